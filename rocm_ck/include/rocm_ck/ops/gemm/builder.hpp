@@ -1,0 +1,215 @@
+// Reads a Signature as a GEMM with a fused epilogue, and combines it with an Algorithm.
+#pragma once
+
+#include <rocm_ck/ops/gemm/rules.hpp>
+#include <rocm_ck/ops/gemm/types.hpp>
+#include <rocm_ck/resolve.hpp>
+
+#include <optional>
+#include <string_view>
+
+namespace rocm_ck::detail::gemm {
+
+constexpr std::optional<EpilogueOp> epilogueOpOf(const Op& op) {
+    if (std::holds_alternative<AddOp>(op))
+        return EpilogueOp::Add;
+    if (std::holds_alternative<MulOp>(op))
+        return EpilogueOp::Mul;
+    if (std::holds_alternative<ReluOp>(op))
+        return EpilogueOp::Relu;
+    if (std::holds_alternative<FastGeluOp>(op))
+        return EpilogueOp::FastGelu;
+    if (std::holds_alternative<GeluOp>(op))
+        return EpilogueOp::Gelu;
+    if (std::holds_alternative<SiluOp>(op))
+        return EpilogueOp::Silu;
+    if (std::holds_alternative<SigmoidOp>(op))
+        return EpilogueOp::Sigmoid;
+    return std::nullopt;
+}
+
+/// The rules that AMD's headers also have come first, and in their order, so that a spec with
+/// several mistakes gets the same message from both.
+class Builder {
+public:
+    constexpr Builder(const Signature& signature, GemmSpec& spec, Rules rules)
+        : signature_(signature), spec_(spec), rules_(rules) {}
+
+    /// Fills in only what is computed.
+    constexpr bool buildOperation() { return readSignature({}) && finishOperation(); }
+
+    constexpr bool buildSpec(const GemmAlgorithm& algorithm, TargetSet targets) {
+        if (!readSignature(targets))
+            return false;
+        copyAlgorithm(algorithm);
+        if (!checkAlgorithm(spec_, rules_) || !checkTiles(spec_, targets, rules_))
+            return false;
+        const int lanes = targets.wavefront_size(rules_);
+        if (lanes == 0 || !finishOperation() || !checkLimits(spec_, targets, lanes, rules_))
+            return false;
+        spec_.workgroup_size = waveCount(spec_) * lanes;
+        return true;
+    }
+
+private:
+    constexpr const ResolvedTensor& resolved(std::string_view name) const {
+        return at(resolved_.tensors, resolved_.findTensor(name));
+    }
+
+    constexpr void addPhysical(std::string_view name) {
+        const int slot = spec_.num_physical_tensors++;
+        const ResolvedTensor& tensor = resolved(name);
+        names_[slot] = name;
+        PhysicalTensor& physical = at(spec_.physical_tensors, slot);
+        physical.dtype = tensor.dtype;
+        physical.layout = tensor.layout == Layout::Auto ? Layout::Row : tensor.layout;
+        physical.args_slot = slot;
+    }
+
+    constexpr bool readSignature(TargetSet targets) {
+        if (!Resolver(signature_, resolved_, rules_).run())
+            return false;
+        if (!std::holds_alternative<GemmOp>(signature_.ops[0]))
+            return rules_.reject("GEMM makeSpec requires GemmOp as first operator");
+        const auto& product = std::get<GemmOp>(signature_.ops[0]);
+        const auto& lhs_scales = resolved(product.lhs).quantize;
+        const auto& rhs_scales = resolved(product.rhs).quantize;
+        spec_.acc_dtype = product.acc_dtype;
+        addPhysical(product.lhs);
+        addPhysical(product.rhs);
+        if (!checkInt8(spec_, targets, rules_))
+            return false;
+        if (spec_.rhs().dtype == DataType::I4 && !rhs_scales)
+            return rules_.reject("rhs dtype is I4 but Tensor.quantize is not set", "'", product.rhs,
+                                 "'");
+        if (!readEpilogue(product.out))
+            return false;
+        // A group size below 1 is refused later. Until then it must still count as "has scales".
+        if (lhs_scales) {
+            addPhysical(lhs_scales->scale_name);
+            spec_.lhs_group_size = lhs_scales->group_size > 0 ? lhs_scales->group_size : 1;
+            spec_.lhs_block_size = lhs_scales->block_size;
+        }
+        spec_.grouped = !product.group_offsets.empty();
+        if (spec_.grouped)
+            addPhysical(product.group_offsets);
+        if (rhs_scales) {
+            addPhysical(rhs_scales->scale_name);
+            spec_.group_size = rhs_scales->group_size > 0 ? rhs_scales->group_size : 1;
+            spec_.block_size = rhs_scales->block_size;
+        }
+        return true;
+    }
+
+    constexpr bool readEpilogue(std::string_view product) {
+        std::string_view d_tensors[kMaxDTensors] = {};
+        int num_d_tensors = 0;
+        values_[0] = product;
+        int& count = spec_.num_epilogue_ops;
+        for (; count + 1 < kMaxOps && at(signature_.ops, count + 1).index() != 0; ++count) {
+            const Op& op = at(signature_.ops, count + 1);
+            if (count == kMaxEpilogueOps)
+                return rules_.reject("too many epilogue operations", "at most ", kMaxEpilogueOps);
+            const std::optional<EpilogueOp> fused = epilogueOpOf(op);
+            if (!fused)
+                return rules_.reject("unsupported epilogue op: Gemm, Softmax and Scale cannot "
+                                     "follow the GemmOp",
+                                     "op ", count + 1);
+            const Operands operands = operandsOf(op);
+            // Add and Mul commute, so the running value may stand on either side.
+            const bool swapped = readsDTensor(*fused) && operands.names[1] == values_[count];
+            consumed_[count] = operands.names[swapped ? 1 : 0];
+            if (readsDTensor(*fused)) {
+                if (num_d_tensors == kMaxDTensors)
+                    return rules_.reject("maximum 2 D tensors in an epilogue", "'",
+                                         operands.names[1], "' is the third");
+                d_tensors[num_d_tensors++] = operands.names[swapped ? 0 : 1];
+            }
+            at(spec_.epilogue_ops, count) = *fused;
+            values_[count + 1] = operands.out();
+        }
+        addPhysical(values_[count]);
+        for (int i = 0; i < num_d_tensors; ++i)
+            addPhysical(d_tensors[i]);
+        return true;
+    }
+
+    constexpr void copyAlgorithm(const GemmAlgorithm& algorithm) {
+        spec_.block_tile = algorithm.block_tile;
+        spec_.block_waves = algorithm.block_waves;
+        spec_.wave_tile = algorithm.wave_tile;
+        spec_.k_batch = algorithm.k_batch;
+        spec_.pipeline = algorithm.pipeline;
+        spec_.pipeline_scheduler = algorithm.pipeline_scheduler;
+        spec_.tile_partitioner = algorithm.tile_partitioner;
+        spec_.store_strategy = algorithm.store_strategy;
+        spec_.pad_m = algorithm.pad_m;
+        spec_.pad_n = algorithm.pad_n;
+        spec_.pad_k = algorithm.pad_k;
+        spec_.preshuffle_scales = algorithm.preshuffle_scales;
+    }
+
+    constexpr bool nameTensors() {
+        for (int i = 0; i < spec_.num_physical_tensors; ++i) {
+            if (names_[i].size() >= sizeof(PhysicalTensor{}.name.data))
+                return rules_.reject("FixedString: tensor name exceeds capacity of 15 characters",
+                                     "'", names_[i], "'");
+            at(spec_.physical_tensors, i).name = names_[i];
+        }
+        return true;
+    }
+
+    constexpr bool checkChain() const {
+        const int count = spec_.num_epilogue_ops;
+        for (int i = 0; i < count; ++i)
+            if (consumed_[i] != values_[i])
+                return rules_.reject("an epilogue op must consume its predecessor's output", "op ",
+                                     i + 1, " reads '", consumed_[i], "', not '", values_[i], "'");
+        for (int i = count + 1; i < kMaxOps; ++i)
+            if (at(signature_.ops, i).index() != 0)
+                return rules_.reject("an op after an empty op would be dropped", "op ", i);
+        for (int slot = 3; slot < spec_.num_physical_tensors; ++slot)
+            for (int i = 0; i <= count; ++i)
+                if (names_[slot] == values_[i])
+                    return rules_.reject("a D tensor or scale must be an input, not an op's output",
+                                         "'", names_[slot], "'");
+        return true;
+    }
+
+    constexpr bool checkQuantization() const {
+        for (int i = 0; i < resolved_.num_tensors; ++i) {
+            const ResolvedTensor& tensor = at(resolved_.tensors, i);
+            if (!tensor.quantize)
+                continue;
+            bool only_operand = tensor.name == names_[0] || tensor.name == names_[1];
+            for (int slot = 3; slot < spec_.num_physical_tensors; ++slot)
+                only_operand = only_operand && tensor.name != names_[slot];
+            if (!only_operand)
+                return rules_.reject("Tensor.quantize applies only to the GemmOp's lhs and rhs",
+                                     "'", tensor.name, "'");
+            const ResolvedQuantization& scales = *tensor.quantize;
+            if (!checkScales(tensor.dtype, scales.scale_dtype, scales.group_size, scales.block_size,
+                             rules_))
+                return false;
+        }
+        return true;
+    }
+
+    constexpr bool finishOperation() {
+        if (!nameTensors() || !checkChain() || !checkQuantization())
+            return false;
+        if (spec_.grouped && spec_.groupOffsets().dtype != DataType::I32)
+            return rules_.reject("group_offsets must be I32", spec_.groupOffsets().dtype);
+        return checkOperation(spec_, rules_);
+    }
+
+    const Signature& signature_;
+    GemmSpec& spec_;
+    Rules rules_;
+    ResolvedSignature resolved_{};
+    std::string_view names_[kMaxPhysicalTensors] = {};
+    std::string_view values_[kMaxEpilogueOps + 1] = {}; ///< the product, then each op's output
+    std::string_view consumed_[kMaxEpilogueOps] = {};   ///< each op's input other than its D tensor
+};
+
+} // namespace rocm_ck::detail::gemm
