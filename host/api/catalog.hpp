@@ -1,0 +1,72 @@
+// A catalog: searches, loads, and remembers its answers. Misses are never remembered, so a pack
+// that is installed while a program runs is found.
+#pragma once
+
+#include "api/kernel.hpp"
+#include "catalogue/inventory.hpp"
+#include "catalogue/search.hpp"
+
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <unordered_map>
+
+namespace rocm_ck::host {
+
+struct Found {
+    std::string kernel;
+    std::string code_target;
+    std::string pack;
+    std::string assumptions;
+};
+
+} // namespace rocm_ck::host
+
+struct rocm_ck_catalog {
+public:
+    explicit rocm_ck_catalog(const rocm_ck_catalog_options& options);
+
+    const std::vector<std::string>& directories() const { return shelf_.directories(); }
+    std::vector<rocm_ck::host::InventoryItem> inventory();
+
+    rocm_ck::host::Found query(const rocm_ck::host::Place& place, const rocm_ck_request& request);
+    rocm_ck_device bestDevice(const rocm_ck_request& request);
+    rocm_ck_kernel* load(rocm_ck_device device, const rocm_ck_request& request);
+    void preload(rocm_ck_device device, const rocm_ck_request& request);
+    void release();
+
+private:
+    using Search = rocm_ck::host::Search;
+    using SearchKey = std::tuple<std::string, int, int, rocm_ck::host::Subject>;
+    using KernelKey = std::tuple<int, int, rocm_ck::host::ContentHash, std::string, std::uint64_t>;
+
+    struct BytesHash {
+        using is_transparent = void;
+        std::size_t operator()(rocm_ck::host::Bytes bytes) const {
+            return rocm_ck::host::hash64(bytes);
+        }
+    };
+
+    /// These two need `search_mutex_`.
+    template <class Use>
+    auto withSearch(const rocm_ck::host::Place& place, const rocm_ck_request& request, Use use);
+    rocm_ck_kernel* loadChosen(rocm_ck_device device, const rocm_ck::host::Candidate& chosen);
+
+    std::string package_prefix_;
+    rocm_ck::host::Families families_;
+
+    std::mutex search_mutex_;
+    rocm_ck::host::Shelf shelf_;
+    std::map<SearchKey, Search> searches_;
+    std::map<KernelKey, std::unique_ptr<rocm_ck_kernel>> kernels_;
+
+    /// From a request's bytes to its kernel. Taken after `search_mutex_`, if both are.
+    std::shared_mutex answers_mutex_;
+    std::unordered_map<std::string, rocm_ck_kernel*, BytesHash, std::equal_to<>> answers_;
+};
+
+namespace rocm_ck::host {
+
+ProblemValues problemValues(const std::int64_t* values, std::size_t count);
+
+} // namespace rocm_ck::host

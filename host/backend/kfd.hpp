@@ -1,0 +1,35 @@
+// Finds AMD GPUs through the kernel driver's topology, without starting HIP. It follows the
+// runtime's own rules, so that the ordinals come out the same.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace rocm_ck::host {
+
+struct KfdGpu {
+    int node = 0;
+    std::string processor; ///< as the runtime will report it, after any override
+    std::string real_processor;
+    std::string override_variable; ///< that changed the processor, if one did
+    std::string render_device;
+    int render_errno = 0; ///< why the render device cannot be opened
+    std::string uuid;
+    int compute_units = 0;
+};
+
+struct KfdTopology {
+    std::vector<KfdGpu> present; ///< also those that this process may not open or was told to hide
+    std::vector<KfdGpu> visible; ///< by HIP ordinal
+    std::vector<int> unreadable_nodes;
+    std::vector<std::string> filters; ///< the visibility variables in force
+    std::string malformed_override;   ///< this variable makes the runtime find no GPU at all
+    std::string driver_device;
+    int driver_errno = 0;
+};
+
+/// Reads the disk and the environment anew on every call.
+KfdTopology readKfdTopology();
+
+} // namespace rocm_ck::host

@@ -1,0 +1,54 @@
+// The op families that a catalog knows, behind their C tables.
+#pragma once
+
+#include "base/error.hpp"
+#include "object/descriptor.hpp"
+
+#include <rocm_ck/family.h>
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace rocm_ck::host {
+
+using FamilyMessage = std::array<char, ROCM_CK_MESSAGE_SIZE>;
+
+struct KnownSpec {
+    const rocm_ck_family* family = nullptr;
+    std::shared_ptr<void> decoded;
+
+    std::string json() const {
+        std::string text(family->json(decoded.get(), nullptr, 0), '\0');
+        family->json(decoded.get(), text.data(), text.size() + 1);
+        return text;
+    }
+};
+
+using Families = std::vector<const rocm_ck_family*>;
+
+/// Throws ROCM_CK_KERNEL_TOO_NEW for a kernel that none of the families can launch.
+inline KnownSpec understand(const Families& families, const Descriptor& descriptor) {
+    const detail::DescriptorHeader& header = descriptor.header;
+    std::string cause = cat("its family '", descriptor.family, "' is unknown");
+    for (const rocm_ck_family* family : families) {
+        if (descriptor.family != family->name)
+            continue;
+        if (header.version != detail::kDescriptorVersion || header.contract != family->contract) {
+            cause = cat("it has descriptor version ", header.version, " and launch contract ",
+                        header.contract, ", not ", detail::kDescriptorVersion, " and ",
+                        family->contract);
+            continue;
+        }
+        FamilyMessage message{};
+        if (void* decoded = family->open(descriptor.spec.data(), descriptor.spec.size(),
+                                         header.operation_key, header.fingerprint, message.data()))
+            return {family, {decoded, family->close}};
+        cause = message.data();
+    }
+    throw Error(ROCM_CK_KERNEL_TOO_NEW, "kernel '", descriptor.name, "' cannot be used: ", cause,
+                "; upgrade the library that it belongs to");
+}
+
+} // namespace rocm_ck::host

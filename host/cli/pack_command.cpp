@@ -1,0 +1,53 @@
+#include "catalogue/tuning.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "object/kernel_keys.hpp"
+#include "object/pack_inputs.hpp"
+
+#include <set>
+
+namespace rocm_ck::cli {
+
+using namespace host;
+
+pack::WriteOptions writeOptionsFor(const PackSettings& settings) {
+    return {settings.level, settings.compact, settings.jobs, showProgress};
+}
+
+void printSummary(const pack::PackSummary& summary) {
+    printLine(cat(summary.path, ": ", counted(summary.entries, "entry", "entries"), ", ",
+                  sizeText(summary.object_bytes), " in ", sizeText(summary.file_bytes)));
+    if (summary.beyond_amd_limits)
+        printError(cat("warning: AMD's readers will refuse ", summary.path,
+                       ": they take at most 4 GiB and 1048576 objects"));
+}
+
+int runPack(const Invocation& call) {
+    const ItemMaker maker({.strip_debug = call.pack.strip_debug});
+    const std::optional<FileIdentity> existing = identityOf(call.output);
+    std::vector<pack::Item> items;
+    std::set<std::pair<std::uint64_t, std::string>> timings;
+    for (const InputFile& input : listInputFiles(call.inputs)) {
+        if (existing && identityOf(input.path) == existing) {
+            // Packing a directory into itself again must not trip over the earlier pack.
+            if (File(input.path).head(pack::kMagic.size()).view() == bytesOf(pack::kMagic))
+                continue;
+            throw Error(ROCM_CK_INVALID_ARGUMENT, "the output would replace the input ",
+                        input.path);
+        }
+        if (input.path.ends_with(kTuningExtension))
+            for (const Timing& timing : readTuningFile(input.path))
+                timings.emplace(timing.operation_key, timing.str());
+        else
+            std::ranges::move(maker.fromFile(input), std::back_inserter(items));
+    }
+    if (items.empty())
+        throw Error(ROCM_CK_INVALID_ARGUMENT, "the inputs hold no code object");
+    pack::Output output{call.output};
+    for (const auto& [operation, line] : timings)
+        output.keys.push_back({keyOfTimings(operation), line});
+    printSummary(pack::writePacks({output}, std::move(items), writeOptionsFor(call.pack)).front());
+    return kYes;
+}
+
+} // namespace rocm_ck::cli

@@ -1,0 +1,53 @@
+// What a code object says about itself: its target and its kernels.
+#pragma once
+
+#include "base/bytes.hpp"
+#include "object/descriptor.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rocm_ck::host {
+
+struct Parameter {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    bool is_pointer = false;
+};
+
+/// One entry point, as the compiler's metadata describes it.
+struct Function {
+    std::string symbol;
+    std::vector<Parameter> parameters; ///< without the hidden ones, which the runtime fills in
+    std::uint64_t max_workgroup_size = 0;
+    std::uint64_t wavefront_size = 0; ///< 0 where any will do
+    std::uint64_t lds_bytes = 0;
+    std::uint64_t scratch_bytes = 0;
+    std::uint64_t vector_registers = 0;
+    std::uint64_t scalar_registers = 0;
+};
+
+/// A schema kernel has a descriptor and one function for each pass. A plain one is one function.
+struct KernelInfo {
+    std::string name;
+    std::optional<Descriptor> descriptor;
+    std::vector<Function> passes;
+};
+
+struct CodeObject {
+    std::string target;
+    int version = 0; ///< AMD's code object version; 0 for other targets
+    std::vector<KernelInfo> kernels;
+};
+
+inline constexpr std::uint64_t kMaxParameterBytes = 4096;
+
+/// Malformed unless this is a sound code object whose descriptors agree with its metadata.
+CodeObject inspectCodeObject(Bytes bytes);
+
+/// The target, if the ELF header alone tells it.
+std::optional<std::string> targetFromHeader(Bytes head);
+
+} // namespace rocm_ck::host

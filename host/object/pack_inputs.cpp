@@ -1,0 +1,138 @@
+#include "object/pack_inputs.hpp"
+
+#include "object/code_object.hpp"
+#include "object/host_elf.hpp"
+#include "object/kernel_keys.hpp"
+#include "object/strip.hpp"
+
+#include <filesystem>
+
+namespace rocm_ck::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string withoutExtension(fs::path path) { return path.replace_extension().string(); }
+
+void listDirectoryInputs(const fs::path& root, std::vector<InputFile>& files) {
+    constexpr int kMaxDepth = 40; // reached only through a loop of links
+    const std::size_t before = files.size();
+    const std::size_t prefix = (root / "").native().size();
+    for (fs::recursive_directory_iterator next(root,
+                                               fs::directory_options::follow_directory_symlink);
+         next != fs::recursive_directory_iterator(); ++next) {
+        const std::string& path = next->path().native();
+        if (fileNameOf(path).starts_with('.'))
+            next.disable_recursion_pending();
+        else if (next.depth() > kMaxDepth)
+            throw Error(ROCM_CK_IO_ERROR, path, " is nested too deeply: do links form a loop?");
+        else if (!next->is_directory())
+            files.push_back({path, withoutExtension(path.substr(prefix))});
+    }
+    if (files.size() == before)
+        throw Error(ROCM_CK_INVALID_ARGUMENT, root.string(), " holds no files");
+}
+
+pack::Object prepareCodeObject(Buffer bytes, const InputOptions& options) {
+    if (options.strip_debug)
+        bytes = stripDebug(std::move(bytes));
+    std::vector<pack::SecondaryKey> keys;
+    if (options.index_kernels) {
+        const CodeObject object = inspectCodeObject(bytes.view());
+        for (const KernelInfo& kernel : object.kernels) {
+            const std::string record = kernel.descriptor ? kernel.descriptor->bytes() : "";
+            keys.push_back({keyOfName(kernel.name), record});
+            if (kernel.descriptor)
+                keys.push_back({keyOfOperation(kernel.descriptor->header.operation_key), record});
+        }
+    }
+    return {std::move(bytes), std::move(keys)};
+}
+
+/// A bundle may hold SPIR-V, bitcode or anything else, and that is packed as it is.
+bool isGpuElf(Bytes bytes) {
+    return hasElfMagic(bytes) && bytes.size() >= sizeof(Elf64_Ehdr) &&
+           load<Elf64_Ehdr>(bytes).e_machine == EM_AMDGPU;
+}
+
+} // namespace
+
+std::vector<InputFile> listInputFiles(const std::vector<std::string>& paths) {
+    std::vector<InputFile> files;
+    for (const std::string& path : paths) {
+        std::error_code opening_will_report_it;
+        if (fs::is_directory(path, opening_will_report_it))
+            listDirectoryInputs(path, files);
+        else
+            files.push_back({path, withoutExtension(fileNameOf(path))});
+    }
+    return files;
+}
+
+std::vector<Bundle> bundlesIn(const File& file) {
+    const Buffer head = file.head(sizeof(Elf64_Ehdr));
+    if (hasBundleMagic(head.view()))
+        return scanBundles(file, 0, file.size());
+    if (!hasElfMagic(head.view()) || isGpuElf(head.view()))
+        return {};
+    const HostElf elf(file);
+    const std::optional<std::size_t> found = elf.find(kFatbinSection);
+    if (!found)
+        return {};
+    return scanBundles(file, elf.sections[*found].sh_offset, elf.sections[*found].sh_size);
+}
+
+std::vector<pack::Item> ItemMaker::fromBundle(const std::string& path, const Bundle& bundle,
+                                              const std::string& name) const {
+    std::vector<pack::Item> items;
+    const auto shared = std::make_shared<const Bundle>(bundle);
+    for (const BundleEntry& entry : shared->entries) {
+        if (entry.isPlaceholder())
+            continue;
+        const auto load = [maker = *this, path, shared, &entry] {
+            return reading(cat(path, ", entry ", entry.id), [&]() -> pack::Object {
+                Buffer bytes = maker.reader_->read(File(path), *shared, entry);
+                if (!isGpuElf(bytes.view()))
+                    return {std::move(bytes), {}};
+                return prepareCodeObject(std::move(bytes), maker.options_);
+            });
+        };
+        items.push_back({name, entry.target(), path, entry.size, load});
+    }
+    return items;
+}
+
+std::vector<pack::Item> ItemMaker::fromFile(const InputFile& input) const {
+    const File file(input.path);
+    return reading(input.path, [&] {
+        const Buffer head = file.head(sizeof(Elf64_Ehdr));
+        const bool is_elf = hasElfMagic(head.view());
+        if (!is_elf && !hasBundleMagic(head.view()))
+            throw Malformed("it is not a code object, an offload bundle or a fat binary");
+        std::vector<pack::Item> items;
+        const std::vector<Bundle> bundles = bundlesIn(file);
+        for (std::size_t i = 0; i < bundles.size(); ++i) {
+            const bool numbered = is_elf || bundles.size() > 1;
+            for (pack::Item& item : fromBundle(input.path, bundles[i],
+                                               numbered ? cat(input.name, "#", i) : input.name))
+                items.push_back(std::move(item));
+        }
+        if (!items.empty())
+            return items;
+        if (!bundles.empty())
+            throw Malformed("its bundles hold no code");
+
+        pack::withinLimit(file.size(), pack::kMaxObjectSize, "bytes in an object");
+        std::optional<std::string> target = targetFromHeader(head.view());
+        if (!target)
+            target = inspectCodeObject(file.read(0, file.size()).view()).target;
+        const auto load = [path = input.path, size = file.size(), options = options_] {
+            return reading(path,
+                           [&] { return prepareCodeObject(File(path).read(0, size), options); });
+        };
+        items.push_back({input.name, *target, input.path, file.size(), load});
+        return items;
+    });
+}
+
+} // namespace rocm_ck::host

@@ -1,0 +1,79 @@
+// One GEMM element in double precision, with the most that a correct kernel may differ from it.
+#pragma once
+
+#include "ops/test_tensor.hpp"
+
+#include <rocm_ck/gemm_spec.hpp>
+
+#include <array>
+#include <cmath>
+#include <numbers>
+
+namespace rocm_ck::host {
+
+struct Expected {
+    double value = 0;
+    double tolerance = 0;
+
+    bool accepts(double actual) const { return std::abs(actual - value) <= tolerance; }
+};
+
+class GemmElement {
+public:
+    void addProduct(double lhs, double rhs) {
+        sum_ += lhs * rhs;
+        magnitude_ += std::abs(lhs * rhs);
+        ++terms_;
+    }
+
+    Expected finish(const GemmSpec& spec, const std::array<double, kMaxDTensors>& d) const {
+        // A whole unit per operation, because some matrix instructions truncate.
+        constexpr double kFloatUnit = 0x1p-23;
+        // No activation here is steeper than this, or approximated worse than that.
+        constexpr double kSteepest = 1.13;
+        constexpr double kApproximation = 8 * kFloatUnit;
+        // One addition for each term, and one for each split.
+        double error =
+            spec.acc_dtype == DataType::I32 ? 0 : (terms_ + spec.k_batch) * kFloatUnit * magnitude_;
+        double value = sum_;
+        if (spec.acc_dtype != DataType::I32)
+            error += roundingError(spec.acc_dtype, std::abs(value) + error);
+        std::size_t next_d = 0;
+        for (int i = 0; i < spec.num_epilogue_ops; ++i) {
+            const EpilogueOp op = detail::at(spec.epilogue_ops, i);
+            const double operand = readsDTensor(op) ? d[next_d++] : 0;
+            error += kFloatUnit * std::abs(value);
+            if (op == EpilogueOp::Mul)
+                error *= std::abs(operand);
+            else if (op != EpilogueOp::Add && op != EpilogueOp::Relu)
+                error = kSteepest * error + kApproximation * (1 + std::abs(value));
+            value = apply(op, value, operand);
+            error += kFloatUnit * std::abs(value);
+        }
+        const DataType out = spec.output().dtype;
+        value = clampTo(out, value);
+        return {value, error + roundingError(out, std::abs(value) + error)};
+    }
+
+private:
+    static double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+
+    static double apply(EpilogueOp op, double x, double d) {
+        switch (op) {
+        case EpilogueOp::Add: return x + d;
+        case EpilogueOp::Mul: return x * d;
+        case EpilogueOp::Relu: return std::max(x, 0.0);
+        case EpilogueOp::FastGelu: return x * sigmoid(1.702 * x);
+        case EpilogueOp::Gelu: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+        case EpilogueOp::Silu: return x * sigmoid(x);
+        case EpilogueOp::Sigmoid: return sigmoid(x);
+        }
+        return NAN;
+    }
+
+    double sum_ = 0;
+    double magnitude_ = 0;
+    int terms_ = 0;
+};
+
+} // namespace rocm_ck::host
