@@ -1,0 +1,88 @@
+# Finds the compilers for device code, and the command line for each target.
+
+set(ROCM_CK_TARGETS "default" CACHE STRING "Targets to build kernels for, such as gfx942;cpu")
+
+function(_rocm_ck_find_compiler out hip_headers)
+    if(hip_headers)
+        find_program(ROCM_CK_HIPCC hipcc HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES bin
+            DOC "The ROCm compiler, for kernels that include HIP's headers")
+        set(variable ROCM_CK_HIPCC)
+    else()
+        find_program(ROCM_CK_CLANG NAMES clang++-23 clang++-22 amdclang++ clang++
+            PATHS /opt/rocm/llvm/bin DOC "The clang that compiles kernels")
+        set(variable ROCM_CK_CLANG)
+    endif()
+    if(NOT ${variable})
+        message(FATAL_ERROR "rocm_ck: no compiler for kernels was found. Install clang-22 and "
+            "lld-22 (or hipcc, for HIP_HEADERS), or set ${variable}.")
+    endif()
+    set(${out} "${${variable}}" PARENT_SCOPE)
+endfunction()
+
+function(_rocm_ck_target_flags out target hip_headers)
+    if(hip_headers)
+        set(flags -x hip -O3 --genco --offload-arch=${target})
+    elseif(target STREQUAL "cpu")
+        set(flags -x c++ -std=c++20 -O2 -fPIC -shared -nostdlib -fuse-ld=lld -Wl,-Bsymbolic
+            -fvisibility-inlines-hidden -fno-strict-aliasing -fno-stack-protector -fno-math-errno
+            -s -Wl,--build-id=none)
+    else()
+        # Version 5 loads on every HIP since 5.2. Generic targets exist only in version 6.
+        set(version 5)
+        if(target MATCHES "-generic")
+            set(version 6)
+        endif()
+        set(flags -x hip -std=c++20 -O3 -nogpuinc -nogpulib --cuda-device-only --no-gpu-bundle-output
+            -fuse-cuid=none -fno-strict-aliasing --offload-arch=${target} -mcode-object-version=${version})
+    endif()
+    set(${out} ${flags} PARENT_SCOPE)
+endfunction()
+
+# Sets `out` to the compiler's complaint about a target, or to nothing.
+function(_rocm_ck_probe_target out compiler target hip_headers)
+    set(${out} "" PARENT_SCOPE)
+    string(MD5 key "${compiler} ${target} ${hip_headers}")
+    if(ROCM_CK_PROBED_${key})
+        return()
+    endif()
+    _rocm_ck_target_flags(flags ${target} ${hip_headers})
+    set(probe "${CMAKE_BINARY_DIR}/CMakeFiles/rocm_ck_probe")
+    file(WRITE "${probe}.hip" "")
+    execute_process(COMMAND "${compiler}" ${flags} "${probe}.hip" -o "${probe}.co"
+        RESULT_VARIABLE status OUTPUT_VARIABLE complaint ERROR_VARIABLE complaint)
+    if(status EQUAL 0)
+        set(ROCM_CK_PROBED_${key} ON CACHE INTERNAL "")
+    else()
+        string(REGEX MATCH "error: [^\n]*" complaint "${complaint}")
+        set(${out} "exit status ${status}, ${complaint}" PARENT_SCOPE)
+    endif()
+endfunction()
+
+# A target that was asked for must work. A default one that an older compiler lacks is left out.
+function(_rocm_ck_usable_targets out compiler wanted hip_headers)
+    _rocm_ck_normalize_targets(targets "${wanted}")
+    string(REPLACE "default" "" explicit "${wanted}")
+    _rocm_ck_normalize_targets(explicit "${explicit}")
+    if(hip_headers)
+        list(REMOVE_ITEM targets cpu)
+    endif()
+    set(usable)
+    set(left_out)
+    foreach(target IN LISTS targets)
+        _rocm_ck_probe_target(complaint "${compiler}" ${target} ${hip_headers})
+        if(NOT complaint)
+            list(APPEND usable ${target})
+        elseif(target IN_LIST explicit)
+            message(FATAL_ERROR "rocm_ck: ${compiler} does not know the target ${target}, or cannot "
+                "build for it (${complaint}). Remove it from ROCM_CK_TARGETS, or use a newer compiler.")
+        else()
+            list(APPEND left_out ${target})
+        endif()
+    endforeach()
+    if(NOT usable)
+        message(FATAL_ERROR "rocm_ck: ${compiler} can build none of the targets '${wanted}'")
+    elseif(left_out)
+        message(WARNING "rocm_ck: ${compiler} cannot build these default targets: ${left_out}")
+    endif()
+    set(${out} ${usable} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,128 @@
+// Turns a constexpr list of variants into kernels that describe themselves.
+#pragma once
+
+#include <rocm_ck/args.hpp>
+#include <rocm_ck/device/primitives.hpp>
+#include <rocm_ck/encoding.hpp>
+#include <rocm_ck/kernel_descriptor.hpp>
+#include <rocm_ck/variant.hpp>
+
+#include <iterator>
+#include <utility>
+
+namespace rocm_ck::device {
+
+/// A family specialises this for its specs, with a `static constexpr KernelShape kShape` and a
+/// `template <int Pass> ROCM_CK_DEVICE static void run(const Args&, char* lds)`.
+template <auto Spec>
+struct KernelFor;
+
+template <std::size_t Size>
+struct Descriptor {
+    detail::DescriptorHeader header;
+    char text[Size];
+};
+
+/// One variant on this target. Being a small type, it keeps the spec out of symbol names.
+template <class List, std::size_t Index>
+struct Exported {
+    static constexpr const auto& kVariant = List::kVariants[Index];
+    using Spec = typename std::remove_cvref_t<decltype(kVariant)>::SpecType;
+    static constexpr Checked<Spec> kMade = variantSpec(kVariant, kTarget);
+
+    /// A variant that is valid nowhere is a mistake, and must not just vanish from every pack.
+    static consteval bool isValidSomewhere() {
+        const TargetSet targets = kVariant.targets;
+        const auto fails = [](GpuTarget target) { return !variantSpec(kVariant, target); };
+        if (kMade || !fails(GpuTarget::cpu) || !targets.all_of(fails))
+            return true;
+        // Once more with throwing Rules, so that the compiler shows the broken rule.
+        Spec spec{};
+        return !targets.is_empty() &&
+               kVariant.specFor(targets.contains(GpuTarget::cpu)
+                                    ? GpuTarget::cpu
+                                    : TargetSet::targetAt(std::countr_zero(targets.bits)),
+                                spec, Rules{});
+    }
+
+    static consteval auto describe() {
+        constexpr EncodedSpec kEncoded = encodeSpec(kMade.value);
+        constexpr std::string_view kFamily = Family<Spec>::name;
+        constexpr KernelShape kShape = KernelFor<kMade.value>::kShape;
+        Descriptor<kFamily.size() + kVariant.name.size() + kEncoded.size> descriptor{
+            {detail::kDescriptorVersion, Family<Spec>::contract, operationKey(kMade.value),
+             fingerprint(kMade.value), kShape.workgroup_size, kShape.wavefront_size,
+             kShape.lds_bytes, kShape.passes, kFamily.size(), kVariant.name.size(), kEncoded.size,
+             0},
+            {}};
+        char* next = descriptor.text;
+        for (const std::string_view text : {kFamily, kVariant.name})
+            for (const char letter : text)
+                *next++ = letter;
+        for (const std::uint8_t byte : kEncoded.bytes())
+            *next++ = static_cast<char>(byte);
+        return descriptor;
+    }
+};
+
+} // namespace rocm_ck::device
+
+// kernel_descriptor.hpp relies on these two names, and on their first template parameters.
+
+template <unsigned long Fingerprint, class Variant>
+ROCM_CK_DETAIL_DATA extern constexpr decltype(Variant::describe()) rocm_ck_descriptor =
+    Variant::describe();
+
+template <unsigned long Fingerprint, int Pass, class Variant, int Threads>
+ROCM_CK_DETAIL_ENTRY(Threads)
+void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER args) {
+    using namespace rocm_ck::device;
+    using Kernel = KernelFor<Variant::kMade.value>;
+    constexpr int kBytes = Kernel::kShape.lds_bytes > 0 ? Kernel::kShape.lds_bytes : 1;
+    Kernel::template run<Pass>(args,
+                               Kernel::kShape.lds_bytes > 0 ? workgroupMemory<kBytes>() : nullptr);
+}
+
+namespace rocm_ck::device {
+
+/// Never called: naming the templates is what makes the compiler emit them.
+template <class Variant>
+void instantiate() {
+    static_assert(!Variant::kVariant.name.empty(), "a variant needs a name");
+    static_assert(Variant::isValidSomewhere(), "a variant is valid on none of its targets");
+    if constexpr (static_cast<bool>(Variant::kMade)) {
+        constexpr unsigned long kFingerprint = fingerprint(Variant::kMade.value);
+        constexpr KernelShape kShape = KernelFor<Variant::kMade.value>::kShape;
+        (void)&rocm_ck_descriptor<kFingerprint, Variant>;
+        (void)&rocm_ck_kernel<kFingerprint, 0, Variant, kShape.workgroup_size>;
+        (void)&rocm_ck_kernel<kFingerprint, kShape.passes - 1, Variant, kShape.workgroup_size>;
+    }
+}
+
+template <class List, std::size_t... Index>
+void instantiateAll(std::index_sequence<Index...>) {
+    (instantiate<Exported<List, Index>>(), ...);
+}
+
+template <class List>
+consteval bool hasDistinctNames() {
+    for (const auto& a : List::kVariants)
+        for (const auto& b : List::kVariants)
+            if (&a < &b && a.name == b.name && variantSpec(a, kTarget) && variantSpec(b, kTarget))
+                return false;
+    return true;
+}
+
+} // namespace rocm_ck::device
+
+/// Builds each variant of a constexpr array that is valid on the target. Use it outside namespaces.
+#define ROCM_CK_EXPORT_VARIANTS(list)                                                              \
+    struct rocm_ck_##list {                                                                        \
+        static constexpr const auto& kVariants = ::list;                                           \
+        __attribute__((used)) static void instantiate() {                                          \
+            rocm_ck::device::instantiateAll<rocm_ck_##list>(                                       \
+                std::make_index_sequence<std::size(list)>{});                                      \
+        }                                                                                          \
+    };                                                                                             \
+    static_assert(rocm_ck::device::hasDistinctNames<rocm_ck_##list>(),                             \
+                  "two variants for one target have the same name")

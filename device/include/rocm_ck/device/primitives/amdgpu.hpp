@@ -1,0 +1,69 @@
+// The primitives of AMD GPUs, from compiler builtins alone. See target.hpp.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#define ROCM_CK_DEVICE __attribute__((device, always_inline)) inline
+#define ROCM_CK_KERNEL extern "C" __attribute__((global))
+#define ROCM_CK_EXPORT_KERNEL(name) static_assert(true)
+
+#define ROCM_CK_DETAIL_ENTRY(threads)                                                              \
+    __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
+#define ROCM_CK_DETAIL_ENTRY_PARAMETER const rocm_ck::Args
+#define ROCM_CK_DETAIL_DATA __attribute__((device, used, visibility("default")))
+
+namespace rocm_ck::device {
+
+inline constexpr std::string_view kTargetName = __amdgcn_processor__;
+
+ROCM_CK_DEVICE int threadIndex(int axis = 0) {
+    if (axis == 0)
+        return static_cast<int>(__builtin_amdgcn_workitem_id_x());
+    return static_cast<int>(axis == 1 ? __builtin_amdgcn_workitem_id_y()
+                                      : __builtin_amdgcn_workitem_id_z());
+}
+
+ROCM_CK_DEVICE int blockIndex(int axis = 0) {
+    if (axis == 0)
+        return static_cast<int>(__builtin_amdgcn_workgroup_id_x());
+    return static_cast<int>(axis == 1 ? __builtin_amdgcn_workgroup_id_y()
+                                      : __builtin_amdgcn_workgroup_id_z());
+}
+
+ROCM_CK_DEVICE int blockSize(int axis = 0) {
+    if (axis == 0)
+        return __builtin_amdgcn_workgroup_size_x();
+    return axis == 1 ? __builtin_amdgcn_workgroup_size_y() : __builtin_amdgcn_workgroup_size_z();
+}
+
+ROCM_CK_DEVICE int gridSize(int axis = 0) {
+    const unsigned across =
+        axis == 1 ? __builtin_amdgcn_grid_size_y() : __builtin_amdgcn_grid_size_z();
+    const unsigned threads = axis == 0 ? __builtin_amdgcn_grid_size_x() : across;
+    return static_cast<int>(threads / static_cast<unsigned>(blockSize(axis)));
+}
+
+ROCM_CK_DEVICE void barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+template <int Lanes, class T>
+ROCM_CK_DEVICE T shuffle(T value, int source_lane) {
+    return __builtin_bit_cast(
+        T, __builtin_amdgcn_ds_bpermute(source_lane % Lanes * 4, __builtin_bit_cast(int, value)));
+}
+
+template <int Bytes>
+ROCM_CK_DEVICE char* workgroupMemory() {
+    __attribute__((shared, aligned(16))) char memory[Bytes];
+    return memory;
+}
+
+ROCM_CK_DEVICE float exponential(float x) { return __builtin_amdgcn_exp2f(x * 1.442695041F); }
+
+inline constexpr bool kHasHalfConversions = true;
+
+} // namespace rocm_ck::device

@@ -1,0 +1,91 @@
+// The primitives of the `cpu` target, which librocm_ck supplies when it loads the code.
+// See target.hpp.
+#pragma once
+
+#include <rocm_ck/kernel_descriptor.hpp>
+#include <rocm_ck/target_table.hpp>
+
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#define ROCM_CK_DEVICE __attribute__((always_inline)) inline
+#define ROCM_CK_KERNEL static
+
+#define ROCM_CK_DETAIL_DATA __attribute__((used, visibility("default")))
+#define ROCM_CK_DETAIL_ENTRY(threads) ROCM_CK_DETAIL_DATA
+#define ROCM_CK_DETAIL_ENTRY_PARAMETER const rocm_ck::Args&
+
+/// A GPU's compiler records a kernel's parameters by itself. Here this does.
+#define ROCM_CK_EXPORT_KERNEL(name)                                                                \
+    extern "C" ROCM_CK_DETAIL_DATA void rocm_ck_cpu_entry_##name(const char* parameters) {         \
+        rocm_ck::device::callPacked(name, parameters);                                             \
+    }                                                                                              \
+    extern "C" ROCM_CK_DETAIL_DATA constexpr auto rocm_ck_cpu_kernel_##name =                      \
+        rocm_ck::device::describeParameters(name)
+
+extern "C" {
+ROCM_CK_DETAIL_DATA inline constexpr char rocm_ck_cpu_abi_1 = 1;
+__attribute__((const)) const rocm_ck::detail::CpuLane* rocm_ck_cpu_lane();
+void rocm_ck_cpu_barrier();
+std::uint32_t rocm_ck_cpu_exchange(std::uint32_t value, std::uint32_t source_thread);
+}
+
+namespace rocm_ck::device {
+
+inline constexpr std::string_view kTargetName = "cpu";
+
+inline int threadIndex(int axis = 0) { return static_cast<int>(rocm_ck_cpu_lane()->thread[axis]); }
+inline int blockIndex(int axis = 0) { return static_cast<int>(rocm_ck_cpu_lane()->block[axis]); }
+inline int blockSize(int axis = 0) {
+    return static_cast<int>(rocm_ck_cpu_lane()->block_size[axis]);
+}
+inline int gridSize(int axis = 0) { return static_cast<int>(rocm_ck_cpu_lane()->grid[axis]); }
+inline void barrier() { rocm_ck_cpu_barrier(); }
+
+template <int Lanes, class T>
+T shuffle(T value, int source_lane) {
+    const int thread =
+        threadIndex(0) + blockSize(0) * (threadIndex(1) + blockSize(1) * threadIndex(2));
+    const auto source = static_cast<std::uint32_t>(thread / Lanes * Lanes + source_lane % Lanes);
+    return __builtin_bit_cast(
+        T, rocm_ck_cpu_exchange(__builtin_bit_cast(std::uint32_t, value), source));
+}
+
+template <int Bytes>
+char* workgroupMemory() {
+    static_assert(Bytes <= targetInfo(GpuTarget::cpu).ldsBytes(), "no target has so much LDS");
+    return static_cast<char*>(rocm_ck_cpu_lane()->lds);
+}
+
+inline float exponential(float x) { return __builtin_expf(x); }
+
+/// Baseline x86-64 has none, and the compiler's helpers for them are not in every process.
+inline constexpr bool kHasHalfConversions = false;
+
+template <class... Parameters>
+constexpr detail::CpuKernel describeParameters(void (*)(Parameters...)) {
+    static_assert(sizeof...(Parameters) <= detail::kMaxCpuParameters, "too many parameters");
+    detail::CpuKernel kernel{};
+    [[maybe_unused]] std::size_t end = 0;
+    (
+        [&] {
+            end = (end + alignof(Parameters) - 1) / alignof(Parameters) * alignof(Parameters);
+            kernel.parameters[kernel.count++] = {static_cast<std::uint16_t>(end),
+                                                 sizeof(Parameters), std::is_pointer_v<Parameters>};
+            end += sizeof(Parameters);
+        }(),
+        ...);
+    return kernel;
+}
+
+template <class... Parameters>
+void callPacked(void (*kernel)(Parameters...), [[maybe_unused]] const char* packed) {
+    static constexpr detail::CpuKernel kLayout = describeParameters(decltype(kernel){});
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+        kernel(*reinterpret_cast<const Parameters*>(packed + kLayout.parameters[I].offset)...);
+    }(std::index_sequence_for<Parameters...>{});
+}
+
+} // namespace rocm_ck::device

@@ -1,0 +1,33 @@
+// Picks the back end. Each one defines:
+//
+//   ROCM_CK_DEVICE        qualifies a function that kernels call
+//   ROCM_CK_KERNEL        qualifies a plain kernel, and ROCM_CK_EXPORT_KERNEL(name) follows it
+//   kTargetName           with underscores for hyphens
+//   threadIndex(), blockIndex(), blockSize(), gridSize(), each for an axis
+//   barrier()             for the workgroup; orders its accesses to LDS
+//   shuffle<Lanes>()      another lane's value; every lane of the wave must call it
+//   workgroupMemory<N>()  N bytes of LDS; call it once in a kernel
+#pragma once
+
+#include <rocm_ck/target_table.hpp>
+
+#if defined(__AMDGCN__)
+#include <rocm_ck/device/primitives/amdgpu.hpp>
+#else
+#include <rocm_ck/device/primitives/cpu.hpp>
+#endif
+
+namespace rocm_ck::device {
+
+consteval GpuTarget findOwnTarget() {
+    char name[kTargetName.size()] = {};
+    for (std::size_t i = 0; i < sizeof name; ++i)
+        name[i] = kTargetName[i] == '_' ? '-' : kTargetName[i];
+    return findTarget({name, sizeof name}).value_or(GpuTarget::_count);
+}
+
+inline constexpr GpuTarget kTarget = findOwnTarget();
+static_assert(kTarget != GpuTarget::_count, "this target needs a row in target_table.hpp");
+inline constexpr TargetInfo kTargetInfo = targetInfo(kTarget);
+
+} // namespace rocm_ck::device

@@ -1,0 +1,48 @@
+// Short vectors that live in registers, and move with one instruction.
+#pragma once
+
+#include <rocm_ck/device/primitives/target.hpp>
+
+#include <utility>
+
+namespace rocm_ck::device {
+
+template <class T, int Count>
+using Vector __attribute__((ext_vector_type(Count), may_alias)) = T;
+
+/// `from` is aligned to the vector's size, or to 16 bytes if that is less.
+template <int Count, class T>
+ROCM_CK_DEVICE Vector<T, Count> loadVector(const T* from) {
+    Vector<T, Count> vector;
+    constexpr int kAlignment = sizeof vector < 16 ? sizeof vector : 16;
+    __builtin_memcpy(&vector, __builtin_assume_aligned(from, kAlignment), sizeof vector);
+    return vector;
+}
+
+template <int Count, class T>
+ROCM_CK_DEVICE void storeVector(T* to, Vector<T, Count> vector) {
+    constexpr int kAlignment = sizeof vector < 16 ? sizeof vector : 16;
+    __builtin_memcpy(__builtin_assume_aligned(to, kAlignment), &vector, sizeof vector);
+}
+
+constexpr int smaller(int a, int b) { return a < b ? a : b; }
+
+/// The most elements, in a power of two, that fit 16 bytes and divide `extent`.
+template <class T>
+constexpr int vectorLength(int extent) {
+    return smaller(16 / sizeof(T), extent & -extent);
+}
+
+template <class Body, int... I>
+ROCM_CK_DEVICE void unrolledOver(Body& body, std::integer_sequence<int, I...>) {
+    if constexpr (sizeof...(I) > 0) [[clang::always_inline]]
+        (body(std::integral_constant<int, I>{}), ...);
+}
+
+/// A loop whose index is a constant, so that it can index registers and be a template argument.
+template <int Count, class Body>
+ROCM_CK_DEVICE void unrolled(Body&& body) {
+    unrolledOver(body, std::make_integer_sequence<int, Count>{});
+}
+
+} // namespace rocm_ck::device
