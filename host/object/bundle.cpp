@@ -17,7 +17,7 @@ using pack::withinLimit;
 
 constexpr Bytes kPlainMagic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr Bytes kCompressedMagic = "CCOB";
-constexpr std::uint64_t kMaxIdLength = 1024;
+constexpr std::uint64_t kMaxBundleIdLength = 1024;
 constexpr std::uint64_t kChunk = 256 << 10;
 
 /// `read(offset, size)` yields bytes of a plain bundle that has at most `available`.
@@ -39,7 +39,7 @@ std::uint64_t parsePlain(Read read, std::uint64_t available, std::vector<BundleE
         BundleEntry& entry = entries.emplace_back();
         entry.offset = number();
         entry.size = number();
-        entry.id = take(withinLimit(number(), kMaxIdLength, "bytes in a bundle ID")).view();
+        entry.id = take(withinLimit(number(), kMaxBundleIdLength, "bytes in a bundle ID")).view();
         if (entry.size == 0)
             continue;
         if (!fits(entry.offset, entry.size, available))
@@ -98,7 +98,7 @@ struct Expanded {
 
 Expanded expand(const File& file, std::uint64_t offset, std::uint64_t available) {
     constexpr std::uint64_t kLongestHeader = 32;
-    constexpr std::uint64_t kMaxExpansion = 32768;
+    constexpr std::uint64_t kMaxRatio = 32768;
     const Buffer head = file.read(offset, std::min(available, kLongestHeader));
     ByteReader fields(head.view());
     fields.take(kCompressedMagic.size());
@@ -116,7 +116,7 @@ Expanded expand(const File& file, std::uint64_t offset, std::uint64_t available)
         withinLimit(size(), kMaxUncompressedBundle, "bytes in a bundle");
     const auto digest = fields.fixed<std::uint64_t>();
     std::uint64_t at = head.size() - fields.rest().size();
-    if (total > available || total < at || plain_size / kMaxExpansion > total)
+    if (total > available || total < at || plain_size / kMaxRatio > total)
         throw Malformed("a compressed bundle claims ", plain_size, " bytes in ", total, ", and ",
                         available, " are there");
 

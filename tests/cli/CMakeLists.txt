@@ -1,0 +1,3 @@
+foreach(name pack bundles foreign_packs amd_samples machine doctor)
+    rocm_ck_shell_test(cli.${name} ${name}.sh)
+endforeach()

@@ -1,0 +1,18 @@
+# One target for each family of instructions.
+set(warnings -Wall -Wextra -Werror)
+rocm_ck_add_kernels(options SOURCES options.hip COMPILE_OPTIONS ${warnings}
+    TARGETS cpu gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201 gfx1250)
+rocm_ck_add_kernels(random SOURCES random_specs.hip TARGETS cpu
+    INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/rocm_ck/tests"
+    COMPILE_OPTIONS ${warnings} -fconstexpr-steps=100000000)
+rocm_ck_add_kernels(pinned SOURCES "${PROJECT_SOURCE_DIR}/rocm_ck/tests/pinned_fingerprints.cpp"
+    TARGETS gfx942 OUTPUT_DIRECTORY pinned)
+rocm_ck_add_kernels(hip_headers HIP_HEADERS SOURCES with_hip_headers.hip TARGETS gfx908 gfx90a)
+
+add_executable(hip_headers_main hip_headers_main.cpp)
+target_link_libraries(hip_headers_main PRIVATE rocm_ck_host rocm_ck_private)
+
+rocm_ck_shell_test(device.cpu run_on.sh cpu)
+rocm_ck_shell_test(device.gpu run_on.sh gpu)
+rocm_ck_shell_test(device.instructions instructions.sh)
+rocm_ck_shell_test(device.build_rules build_rules.sh)

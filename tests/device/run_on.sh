@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Runs every kernel and example on the CPU, or on each GPU that this machine has.
+# shellcheck source=../support/shell.sh
+source "$SOURCE/tests/support/shell.sh"
+export ROCM_CK_PATH=$BUILD/tests/device/packs
+
+if [[ $1 == cpu ]]; then
+    devices=cpu
+    export ROCR_VISIBLE_DEVICES=
+else
+    devices=$(rocm-ck devices --json | jq -r '.devices[] | select(.backend != "cpu") | .device')
+    [[ -n $devices ]] || skip "this machine has no GPU"
+fi
+
+for device in $devices; do
+    expect 0 'gemm_test_split_k.* 0 failed' rocm-ck check --device "$device"
+    echo "$output"
+done
+for size in "256 256 128" "100 72 50" "1 1 1" "65 129 33" "7 9 0"; do
+    # shellcheck disable=SC2086
+    expect 0 verified example-gemm $size
+    echo "$output"
+done
+expect 0 verified example-c
+expect 0 'verified.*must be a value of 4 bytes' example-plain-kernel
+expect 0 verified python3 "$SOURCE/examples/python/gemm.py" "$BUILD/lib/librocm_ck.so.0"
+if [[ $(rocm-ck devices) =~ hip:0\ +gfx90[8a] && $1 == gpu ]]; then
+    "$BUILD/tests/device/hip_headers_main"
+fi
