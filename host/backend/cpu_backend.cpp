@@ -25,8 +25,7 @@ public:
 
     void launch(int, void* function, const rocm_ck_launch_shape& shape, Bytes parameters,
                 void*) override {
-        runCpuGrid(reinterpret_cast<CpuEntry>(function), shape,
-                   static_cast<const void*>(parameters.begin()));
+        runCpuGrid(reinterpret_cast<CpuEntry>(function), shape, parameters.data());
     }
 
     void* allocate(int, std::size_t size) override {

@@ -33,8 +33,7 @@ public:
     void* loadModule(int device, Bytes image) override {
         const OnDevice scope(*this, device);
         void* module = nullptr;
-        check(hip_.moduleLoadData(&module, static_cast<const void*>(image.begin())),
-              "hipModuleLoadData");
+        check(hip_.moduleLoadData(&module, image.data()), "hipModuleLoadData");
         return module;
     }
 

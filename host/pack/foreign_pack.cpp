@@ -71,6 +71,7 @@ private:
     template <class Range>
     std::vector<Entry> toEntries(const Range& range) const {
         std::vector<Entry> result;
+        result.reserve(std::size(range));
         for (const TocEntry& entry : range)
             result.push_back({std::string(entry.name), std::string(entry.target),
                               entry.size != kUnstated ? entry.size : storedSize(entry.ordinal),

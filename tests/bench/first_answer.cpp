@@ -5,7 +5,8 @@
 int main() {
 #ifndef EMPTY
     using namespace rocm_ck;
-    constexpr auto kProduct = makeRequest(Signature{.dtype = DataType::FP16, .ops = {GemmOp{"a", "b", "c"}}});
+    constexpr auto kProduct =
+        makeRequest(Signature{.dtype = DataType::FP16, .ops = {GemmOp{"a", "b", "c"}}});
     return Catalog({.name = "bench"}).query("gfx942", {kProduct, {1000, 1000, 1000}}) ? 0 : 1;
 #endif
 }

@@ -3,10 +3,10 @@
 //   loader_probe install DIRECTORY OBJECT COUNT   writes 17 packs of COUNT kernels each
 //   loader_probe time      prints ns per direct call, schema launch, plain launch and request
 //   loader_probe quiet     fails if a launch allocates, locks or makes a system call
-#include "timing.hpp"
 #include "object/descriptor.hpp"
 #include "object/kernel_keys.hpp"
 #include "object/pack_inputs.hpp"
+#include "timing.hpp"
 
 #include <dlfcn.h>
 #include <linux/seccomp.h>
@@ -20,14 +20,16 @@
 
 using namespace rocm_ck;
 
-extern "C" int hipModuleLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**);
+extern "C" int hipModuleLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                     unsigned, unsigned, void*, void**, void**);
 
 namespace {
 
 thread_local long forbidden_calls = 0;
 
-constexpr auto kLinear = makeRequest(Signature{
-    .dtype = DataType::FP16, .ops = {GemmOp{"x", "w", "p"}, AddOp{"p", "b", "s"}, ReluOp{"s", "y"}}});
+constexpr auto kLinear =
+    makeRequest(Signature{.dtype = DataType::FP16,
+                          .ops = {GemmOp{"x", "w", "p"}, AddOp{"p", "b", "s"}, ReluOp{"s", "y"}}});
 
 /// The real object's kernels, and others that are as large in the index but are never asked for.
 void install(const std::string& directory, const std::string& object, std::uint64_t count) {
@@ -42,7 +44,9 @@ void install(const std::string& directory, const std::string& object, std::uint6
         for (std::uint64_t i = 1; i < count - 3; ++i) {
             const std::string name = host::cat("filler", i);
             const auto load = [=] {
-                return host::pack::Object{host::Buffer(name), {{host::keyOfName(name), descriptor}, {host::keyOfOperation(i / 4), descriptor}}};
+                return host::pack::Object{host::Buffer(name),
+                                          {{host::keyOfName(name), descriptor},
+                                           {host::keyOfOperation(i / 4), descriptor}}};
             };
             items.push_back({name, info.name, "", 0, load, outputs.size()});
         }
@@ -53,11 +57,11 @@ void install(const std::string& directory, const std::string& object, std::uint6
 
 } // namespace
 
-#define COUNT_CALLS(result, name, parameter) \
-    extern "C" result name(parameter argument) noexcept { \
-        static const auto real = reinterpret_cast<decltype(&(name))>(::dlsym(RTLD_NEXT, #name)); \
-        ++forbidden_calls; \
-        return real(argument); \
+#define COUNT_CALLS(result, name, parameter)                                                       \
+    extern "C" result name(parameter argument) noexcept {                                          \
+        static const auto real = reinterpret_cast<decltype(&(name))>(::dlsym(RTLD_NEXT, #name));   \
+        ++forbidden_calls;                                                                         \
+        return real(argument);                                                                     \
     }
 COUNT_CALLS(void*, malloc, std::size_t)
 COUNT_CALLS(int, pthread_mutex_lock, pthread_mutex_t*)
@@ -90,7 +94,13 @@ int main(int argc, char** argv) {
     }
     constexpr int kCalls = 100000;
     std::printf("%.1f %.1f %.1f %.1f\n",
-                nanosecondsPerCall(kCalls, [](int) { hipModuleLaunchKernel(nullptr, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr); }),
+                nanosecondsPerCall(kCalls,
+                                   [](int) {
+                                       hipModuleLaunchKernel(nullptr, 1, 1, 1, 1, 1, 1, 0, nullptr,
+                                                             nullptr, nullptr);
+                                   }),
                 nanosecondsPerCall(kCalls, launchGemm), nanosecondsPerCall(kCalls, launchPlain),
-                nanosecondsPerCall(kCalls, [&](int i) { catalog.load(Device::hip(0), {kLinear, {1000 + i % 8, 1000, 1000}}).orThrow(); }));
+                nanosecondsPerCall(kCalls, [&](int i) {
+                    catalog.load(Device::hip(0), {kLinear, {1000 + i % 8, 1000, 1000}}).orThrow();
+                }));
 }

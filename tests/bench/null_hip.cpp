@@ -27,5 +27,8 @@ int hipSetDevice(int) { return 0; }
 int hipModuleLoadData(void**, const void*) { return 0; }
 int hipModuleUnload(void*) { return 0; }
 int hipModuleGetFunction(void**, void*, const char*) { return 0; }
-int hipModuleLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**) { return 0; }
+int hipModuleLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                          unsigned, void*, void**, void**) {
+    return 0;
+}
 }

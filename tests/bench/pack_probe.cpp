@@ -1,9 +1,10 @@
 // Times any library that has AMD's kpack C API. Entries are named k#0, k#1, ... for gfx942.
 //
 //   pack_probe first LIBRARY PACK INDEX   prints ns for open and first get, and bytes added by open
-//   pack_probe warm LIBRARY PACK COUNT    prints ns per get, bare zstd, get on two threads, and load
-#include "timing.hpp"
+//   pack_probe warm LIBRARY PACK COUNT    prints ns per get, bare zstd, get on two threads, and
+//   load
 #include "pack/pack.hpp"
+#include "timing.hpp"
 
 #include <dlfcn.h>
 #include <rocm_kpack/kpack.h>
@@ -16,7 +17,11 @@ using namespace rocm_ck::host;
 
 namespace {
 
-#define BIND(name) decltype(&kpack_##name) name = reinterpret_cast<decltype(&kpack_##name)>(::dlsym(handle, "kpack_" #name))
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
+#define BIND(name)                                                                                 \
+    decltype(&kpack_##name) name =                                                                 \
+        reinterpret_cast<decltype(&kpack_##name)>(::dlsym(handle, "kpack_" #name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Library {
     void* handle;
@@ -82,16 +87,19 @@ void timeWarm(const Library& library, const std::string& path, int count) {
     });
 
     const std::string_view file = fileNameOf(path);
-    std::string marker = cat("\x82\xabkernel_name\xa1k\xb2kpack_search_paths\x91\xd9", static_cast<char>(file.size() + 3), file);
+    std::string marker = cat("\x82\xabkernel_name\xa1k\xb2kpack_search_paths\x91\xd9",
+                             static_cast<char>(file.size() + 3), file);
     marker.replace(marker.find("gfx942"), 6, "@GFXARCH@").resize(64 << 10);
     const std::string binary = directoryOf(path) + "/program";
-    const char* targets[] = {"amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-", "amdgcn-amd-amdhsa--gfx9-4-generic"};
+    const char* targets[] = {"amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-",
+                             "amdgcn-amd-amdhsa--gfx9-4-generic"};
     kpack_cache_t cache = nullptr;
     Library::check(library.cache_create(&cache));
     const double load = nanosecondsPerCall(kSample, [&](int i) {
         void* data = nullptr;
         std::size_t size = 0;
-        Library::check(library.load_code_object(cache, marker.data(), binary.c_str(), i * 7919 % count, targets, 2, &data, &size));
+        Library::check(library.load_code_object(cache, marker.data(), binary.c_str(),
+                                                i * 7919 % count, targets, 2, &data, &size));
         library.free_kernel(data);
     });
     std::printf("%.0f %.0f %.0f %.0f\n", get, bare, both / (8 * kSample), load);

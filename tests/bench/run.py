@@ -32,7 +32,9 @@ if options.other_library:
 
 def numbers(*command, **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return [float(x) for x in subprocess.check_output(list(map(str, command)), env=environment).split()]
+    return [
+        float(x) for x in subprocess.check_output(list(map(str, command)), env=environment).split()
+    ]
 
 
 def measure(*command):
@@ -79,7 +81,9 @@ def first_get(pack, count, names):
         for name in names:
             index = (2 * turn + 1) * count // 42
             runs[name].append(numbers(probes / "pack_probe", "first", libraries[name], pack, index))
-    medians = [[statistics.median(column) for column in zip(*run, strict=True)] for run in runs.values()]
+    medians = [
+        [statistics.median(column) for column in zip(*run, strict=True)] for run in runs.values()
+    ]
     return [ns / 1e3 for ns, _ in medians], [added / 2**20 for _, added in medians]
 
 
@@ -89,7 +93,9 @@ def plot(times):
     pyplot.rcParams.update({"svg.hashsalt": "", "svg.fonttype": "none"})
     figure, axes = pyplot.subplots(figsize=(6, 3.4), layout="constrained")
     for name, series in zip(libraries, zip(*times, strict=True), strict=True):
-        axes.loglog(COUNTS, series, marker="o", label=name if name == "rocm_ck" else "other library")
+        axes.loglog(
+            COUNTS, series, marker="o", label=name if name == "rocm_ck" else "other library"
+        )
     axes.set(xlabel="entries in the pack", ylabel="open and first get (µs)")
     axes.grid(alpha=0.3)
     axes.legend()
@@ -99,11 +105,15 @@ def plot(times):
 
 def small_kernels(work, packers):
     (work / "small").mkdir()
-    flags = "-x hip -O3 -nogpuinc -nogpulib --cuda-device-only --no-gpu-bundle-output -fuse-cuid=none"
+    flags = (
+        "-x hip -O3 -nogpuinc -nogpulib --cuda-device-only --no-gpu-bundle-output -fuse-cuid=none"
+    )
 
     def compile_one(index):
         command = ["clang++-22", *flags.split(), "--offload-arch=gfx942", f"-DINDEX={index}"]
-        subprocess.run([*command, HERE / "small_kernel.hip", "-o", work / f"small/k#{index}.co"], check=True)
+        subprocess.run(
+            [*command, HERE / "small_kernel.hip", "-o", work / f"small/k#{index}.co"], check=True
+        )
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(compile_one, range(200)))
@@ -112,7 +122,9 @@ def small_kernels(work, packers):
         measure(*packer, work / f"small{index}.kpack", work / "small")
         sizes.append((work / f"small{index}.kpack").stat().st_size / 1024)
     compare("200 small kernels, `--compact`: size", "KiB", sizes)
-    compare("The same: open and first get", "µs", first_get(work / "small0.kpack", 200, ["rocm_ck"])[0])
+    compare(
+        "The same: open and first get", "µs", first_get(work / "small0.kpack", 200, ["rocm_ck"])[0]
+    )
 
 
 def packs(work):
@@ -125,15 +137,23 @@ def packs(work):
         make_objects(work / str(count), count)
         os.sync()
         outputs = [work / f"{count}-{index}_gfx942.kpack" for index in range(len(packers))]
-        costs = [measure(*packer, out, work / str(count)) for packer, out in zip(packers, outputs, strict=True)]
+        costs = [
+            measure(*packer, out, work / str(count))
+            for packer, out in zip(packers, outputs, strict=True)
+        ]
         os.sync()
         microseconds, mebibytes = first_get(outputs[0], count, libraries)
         times.append(microseconds)
         compare(f"Open and first get, {count:,} entries", "µs", microseconds)
         if count == 10_000:
             for foreign in outputs[1:]:
-                compare("The same, from the other packer", "µs", first_get(foreign, count, libraries)[0])
-            warm = [numbers(probes / "pack_probe", "warm", path, outputs[0], count) for path in libraries.values()]
+                compare(
+                    "The same, from the other packer", "µs", first_get(foreign, count, libraries)[0]
+                )
+            warm = [
+                numbers(probes / "pack_probe", "warm", path, outputs[0], count)
+                for path in libraries.values()
+            ]
             titles = ["Each later get", "Bare zstd on those frames", "Per get, on two threads"]
             for column, title in enumerate([*titles, "`kpack_load_code_object`, pack open"]):
                 compare(title, "ns", [figures[column] for figures in warm])
@@ -146,9 +166,17 @@ def packs(work):
 
 def loader(work):
     heading("Measure", "Time")
-    figures = numbers(probes / "loader_probe", "time", ROCM_CK_PATH=support / "packs", ROCM_CK_HIP_LIBRARY=probes / "libnull_hip.so")
+    figures = numbers(
+        probes / "loader_probe",
+        "time",
+        ROCM_CK_PATH=support / "packs",
+        ROCM_CK_HIP_LIBRARY=probes / "libnull_hip.so",
+    )
     titles = ["Calling the stub directly", "Launching a GEMM, checks included"]
-    titles += ["Launching a plain kernel, checks included", "A repeated request by Signature and size"]
+    titles += [
+        "Launching a plain kernel, checks included",
+        "A repeated request by Signature and size",
+    ]
     for title, nanoseconds in zip(titles, figures, strict=True):
         row(title, f"{nanoseconds:.0f} ns")
 
@@ -157,12 +185,17 @@ def loader(work):
         (work / f"packs{count}").mkdir()
         real = support / "schema.objects/gfx942/gemm_f16.co"
         numbers(probes / "loader_probe", "install", work / f"packs{count}", real, count)
-        programs[f"One answer, 17 packs of {count:,} kernels"] = (probes / "first_answer", work / f"packs{count}")
+        programs[f"One answer, 17 packs of {count:,} kernels"] = (
+            probes / "first_answer",
+            work / f"packs{count}",
+        )
     runs = {title: [] for title in programs}
     for _ in range(301):
         for title, (program, directory) in programs.items():
             start = time.perf_counter()
-            _, status = os.waitpid(os.posix_spawn(program, [program], {"ROCM_CK_PATH": str(directory)}), 0)
+            _, status = os.waitpid(
+                os.posix_spawn(program, [program], {"ROCM_CK_PATH": str(directory)}), 0
+            )
             runs[title].append(time.perf_counter() - start)
             assert status == 0, title
     for title, seconds in runs.items():
@@ -174,7 +207,9 @@ def schema(work):
     for index in range(100):
         ops = f'GemmOp{{"A", "B", "C"}}, AddOp{{"C", "b{index}", "D"}}, ReluOp{{"D", "E"}}'
         tiles = f"{{{32 << index % 4}, 128, 32}}, {{2, 2, 1}}, {{16, 16, 16}}, {index + 1}"
-        lines.append(f"constexpr auto s{index} = makeSpec({{.dtype = DataType::FP16, .ops = {{{ops}}}}}, {{{tiles}}}, TargetSet::cdna());")
+        signature = f"{{.dtype = DataType::FP16, .ops = {{{ops}}}}}"
+        spec = f"makeSpec({signature}, {{{tiles}}}, TargetSet::cdna())"
+        lines.append(f"constexpr auto spec{index} = {spec};")
     (work / "specs.cpp").write_text("\n".join(lines))
     command = ["g++", "-std=c++20", f"-I{HERE}/../../rocm_ck/include", "-c", work / "specs.cpp"]
     heading("Measure", "Time")

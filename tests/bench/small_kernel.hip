@@ -1,7 +1,9 @@
 // One of many instances of a template, as in a library of small kernels. -DINDEX chooses which.
 template <class T, int Unroll, int Taps, int Mode>
 __attribute__((global)) void filter(const T* in, const T* weights, T* out, int count, T scale) {
-    const int first = static_cast<int>(__builtin_amdgcn_workgroup_id_x() * 256 + __builtin_amdgcn_workitem_id_x()) * Unroll;
+    const int first = static_cast<int>(__builtin_amdgcn_workgroup_id_x() * 256 +
+                                       __builtin_amdgcn_workitem_id_x()) *
+                      Unroll;
 #pragma unroll
     for (int step = 0; step < Unroll; ++step) {
         const int i = first + step;
@@ -27,5 +29,7 @@ using Element = int;
 using Element = _Float16;
 #endif
 
-template __attribute__((global)) void filter<Element, 1 << INDEX / 4 % 5, 3 + 2 * (INDEX / 20 % 5), INDEX / 100>(
-    const Element*, const Element*, Element*, int, Element);
+template __attribute__((global)) void
+filter<Element, 1 << INDEX / 4 % 5, 3 + 2 * (INDEX / 20 % 5), INDEX / 100>(const Element*,
+                                                                           const Element*, Element*,
+                                                                           int, Element);

@@ -8,7 +8,8 @@ template <class Work>
 double nanosecondsOf(Work work) {
     const auto start = std::chrono::steady_clock::now();
     work();
-    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
+    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
+        .count();
 }
 
 /// Per call of `work(i)`, in the fastest of several rounds: other load only ever adds time.

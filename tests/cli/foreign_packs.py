@@ -70,7 +70,9 @@ def hostile_names_stay_inside():
     objects = {name: name.encode() * 2 for name in names}
     for scheme in ("none", "zstd-per-kernel"):
         pack = write_v1(objects, scheme, lambda toc: toc.update({5: [{}], "x": b"\0" * 99}))
-        assert [e["name"] for e in json.loads(tool("ls", "--json", pack))["entries"]] == sorted(names)
+        assert [e["name"] for e in json.loads(tool("ls", "--json", pack))["entries"]] == sorted(
+            names
+        )
         assert "\x1b" not in tool("ls", pack)
         tool("extract", pack, "-o", f"{scheme}/x/y")
         files = [path for path in Path(scheme).rglob("*") if path.is_file()]

@@ -26,6 +26,9 @@ for pack in "$BUILD"/lib/rocm_ck/rocm_ck_gfx*.kpack; do
         if grep -E 'private_segment_fixed_size: [1-9]|spill_count: +[1-9]|dynamic_stack: true' notes; then
             fail "$target uses scratch"
         fi
+        if llvm-objdump-22 -d "$directory"/*.co | grep 'v_pk_mov_b32 v[^ ]* s\['; then
+            fail "$target cannot be verified on the emulator: see perLane()"
+        fi
         llvm-objdump-22 -d "$directory/gemm_f16.co" | csplit -sz -f kernel - '/^0.* <_Z/' '{*}'
         rm kernel00
         for kernel in kernel*; do

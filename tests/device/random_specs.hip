@@ -25,6 +25,6 @@ constexpr GemmSpec kSpec = implementedSpec(Seed);
 
 #define RANDOM(seed) {"gemm_random_" #seed, kSpec<seed>}
 constexpr Variant<GemmSpec> kVariants[] = {
-    RANDOM(1),  RANDOM(2),  RANDOM(3),  RANDOM(4),  RANDOM(5),  RANDOM(6),  RANDOM(7),  RANDOM(8),
-    RANDOM(9),  RANDOM(10), RANDOM(11), RANDOM(12), RANDOM(13), RANDOM(14), RANDOM(15), RANDOM(16)};
+    RANDOM(1), RANDOM(2),  RANDOM(3),  RANDOM(4),  RANDOM(5),  RANDOM(6),  RANDOM(7),  RANDOM(8),
+    RANDOM(9), RANDOM(10), RANDOM(11), RANDOM(12), RANDOM(13), RANDOM(14), RANDOM(15), RANDOM(16)};
 ROCM_CK_EXPORT_VARIANTS(kVariants);

@@ -8,8 +8,9 @@ if [[ $1 == cpu ]]; then
     devices=cpu
     export ROCR_VISIBLE_DEVICES=
 else
-    devices=$(rocm-ck devices --json | jq -r '.devices[] | select(.backend != "cpu") | .device')
-    [[ -n $devices ]] || skip "this machine has no GPU"
+    # doctor asks the HIP runtime itself, which may know GPUs that the kernel driver does not.
+    [[ $(rocm-ck doctor || true) =~ finds\ ([0-9]+)\ GPU ]] || skip "HIP finds no GPU here"
+    devices=$(seq -f 'hip:%g' 0 $((BASH_REMATCH[1] - 1)))
 fi
 
 for device in $devices; do
@@ -24,6 +25,6 @@ done
 expect 0 verified example-c
 expect 0 'verified.*must be a value of 4 bytes' example-plain-kernel
 expect 0 verified python3 "$SOURCE/examples/python/gemm.py" "$BUILD/lib/librocm_ck.so.0"
-if [[ $(rocm-ck devices) =~ hip:0\ +gfx90[8a] && $1 == gpu ]]; then
+if [[ $1 == gpu && $(rocm-ck doctor || true) =~ hip:0\ .gfx90[8a] ]]; then
     "$BUILD/tests/device/hip_headers_main"
 fi

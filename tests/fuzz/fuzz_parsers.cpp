@@ -36,7 +36,8 @@ void require(bool holds) {
 
 std::string asFile(Bytes bytes) {
     static const int fd = ::memfd_create("input", 0);
-    require(::ftruncate(fd, 0) == 0 && ::pwrite(fd, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
+    require(::ftruncate(fd, 0) == 0 &&
+            ::pwrite(fd, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
     return cat("/proc/self/fd/", fd);
 }
 
@@ -78,10 +79,12 @@ void fuzzTuning(Bytes bytes) {
 }
 
 void fuzzSpec(Bytes bytes) {
-    const auto read = decodeSpec<GemmSpec>({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+    const auto read =
+        decodeSpec<GemmSpec>({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
     const GemmProblem problem{256, 256, 256};
     if (read && checkSpec(read.value, GpuTarget::cpu) && canRun(read.value, problem))
-        require(launchPlan(read.value, problem, 8).passes > 0 && Family<GemmSpec>::slots(read.value).num_tensors >= 3);
+        require(launchPlan(read.value, problem, 8).passes > 0 &&
+                Family<GemmSpec>::slots(read.value).num_tensors >= 3);
 }
 
 void (*target)(Bytes) = nullptr;
@@ -94,9 +97,11 @@ void writeSeeds(const std::string& directory) {
     std::string foreign(file.read(0, file.size()).view());
     foreign.replace(16, 48, 48, '\0');
     writeFile(directory + "/pack/foreign", foreign.replace(foreign.rfind("rocm_ck_index"), 1, "x"));
-    const EncodedSpec spec = encodeSpec(makeSpec({.dtype = DataType::FP16, .ops = {GemmOp{"A", "B", "C"}, AddOp{"C", "d", "D"}}},
-                                                 {{64, 64, 32}, {2, 2, 1}, {16, 16, 16}}, GpuTarget::cpu));
-    writeFile(directory + "/spec/seed", {reinterpret_cast<const char*>(spec.data.data()), spec.size});
+    const EncodedSpec spec = encodeSpec(
+        makeSpec({.dtype = DataType::FP16, .ops = {GemmOp{"A", "B", "C"}, AddOp{"C", "d", "D"}}},
+                 {{64, 64, 32}, {2, 2, 1}, {16, 16, 16}}, GpuTarget::cpu));
+    writeFile(directory + "/spec/seed",
+              {reinterpret_cast<const char*>(spec.data.data()), spec.size});
 }
 
 } // namespace
@@ -107,8 +112,12 @@ extern "C" int LLVMFuzzerInitialize(int*, char***) {
         std::exit(0);
     }
     const std::map<std::string, void (*)(Bytes)> targets = {
-        {"pack", fuzzPack},           {"bundle", fuzzBundle}, {"code_object", fuzzCodeObject},
-        {"target_id", fuzzTargetId}, {"tuning", fuzzTuning}, {"spec", fuzzSpec},
+        {"pack", fuzzPack},
+        {"bundle", fuzzBundle},
+        {"code_object", fuzzCodeObject},
+        {"target_id", fuzzTargetId},
+        {"tuning", fuzzTuning},
+        {"spec", fuzzSpec},
         {"marker", [](Bytes bytes) { SplitMarker::parse(bytes); }}};
     const char* chosen = std::getenv("ROCM_CK_FUZZ_TARGET");
     target = targets.at(chosen != nullptr ? chosen : "pack");

@@ -9,21 +9,25 @@
 namespace rocm_ck::test {
 namespace {
 
-constexpr const char* kMarker = "\x82\xabkernel_name\xa3lib\xb2kpack_search_paths\x91\xb3../k_@GFXARCH@.pack";
+constexpr const char* kMarker =
+    "\x82\xabkernel_name\xa3lib\xb2kpack_search_paths\x91\xb3../k_@GFXARCH@.pack";
 
 class Compat : public testing::Test {
 protected:
     /// The object, or the error's number.
-    std::string load(unsigned index, std::vector<const char*> targets, const char* marker = kMarker) const {
+    std::string load(unsigned index, std::vector<const char*> targets,
+                     const char* marker = kMarker) const {
         kpack_cache_t cache = nullptr;
         EXPECT_EQ(kpack_cache_create(&cache), KPACK_SUCCESS);
         std::filesystem::create_directory(scratch / "bin");
         void* data = nullptr;
         std::size_t size = 0;
-        const kpack_error_t status = kpack_load_code_object(cache, marker, (scratch / "bin/app").c_str(), index,
-                                                            targets.data(), targets.size(), &data, &size);
+        const kpack_error_t status =
+            kpack_load_code_object(cache, marker, (scratch / "bin/app").c_str(), index,
+                                   targets.data(), targets.size(), &data, &size);
         kpack_cache_destroy(cache);
-        std::string result = status == KPACK_SUCCESS ? std::string(static_cast<char*>(data), size) : std::to_string(status);
+        std::string result = status == KPACK_SUCCESS ? std::string(static_cast<char*>(data), size)
+                                                     : std::to_string(status);
         kpack_free_code_object(data);
         return result;
     }
@@ -60,7 +64,9 @@ TEST_F(Compat, ListsAndGetsFromManyThreads) {
         for (const auto& [key, bytes] : contents) {
             void* data = nullptr;
             std::size_t size = 0;
-            ASSERT_EQ(kpack_get_kernel(archive, key.first.c_str(), key.second.c_str(), &data, &size), KPACK_SUCCESS);
+            ASSERT_EQ(
+                kpack_get_kernel(archive, key.first.c_str(), key.second.c_str(), &data, &size),
+                KPACK_SUCCESS);
             EXPECT_EQ(std::string_view(static_cast<char*>(data), size), bytes);
             kpack_free_kernel(data);
         }
@@ -70,13 +76,18 @@ TEST_F(Compat, ListsAndGetsFromManyThreads) {
         getAll();
     }
     void* data = nullptr;
-    EXPECT_EQ(kpack_get_kernel(archive, "own", "gfx90a", &data, &count), KPACK_ERROR_KERNEL_NOT_FOUND);
-    EXPECT_EQ(kpack_get_kernel(archive, nullptr, "gfx90a", &data, &count), KPACK_ERROR_INVALID_ARGUMENT);
+    EXPECT_EQ(kpack_get_kernel(archive, "own", "gfx90a", &data, &count),
+              KPACK_ERROR_KERNEL_NOT_FOUND);
+    EXPECT_EQ(kpack_get_kernel(archive, nullptr, "gfx90a", &data, &count),
+              KPACK_ERROR_INVALID_ARGUMENT);
     kpack_close(archive);
 
     int seen = 0;
-    const auto twoOnly = [](const char*, void* counter) { return ++*static_cast<int*>(counter) < 2; };
-    EXPECT_EQ(kpack_enumerate_architectures((scratch / "p").c_str(), twoOnly, &seen), KPACK_SUCCESS);
+    const auto twoOnly = [](const char*, void* counter) {
+        return ++*static_cast<int*>(counter) < 2;
+    };
+    EXPECT_EQ(kpack_enumerate_architectures((scratch / "p").c_str(), twoOnly, &seen),
+              KPACK_SUCCESS);
     EXPECT_EQ(seen, 2);
 }
 
@@ -95,8 +106,10 @@ TEST_F(Compat, LoadsFallThroughFromFeaturesToTheBaseAndOnToTheNextTarget) {
     const char* device = "amdgcn-amd-amdhsa--gfx942:sramecc+:xnack+";
     EXPECT_EQ(load(0, {device}), "13");
     writeSample(scratch / "k_gfx942:xnack+.pack", {{{"lib#0", "gfx942:xnack+"}, "pinned"}}, false);
-    writeSample(scratch / "k_gfx942.pack", {{{"lib#0", "gfx942"}, "base 0"}, {{"lib#1", "gfx942"}, "base 1"}}, true);
-    writeSample(scratch / "k_gfx9-4-generic.pack", {{{"lib#2", "gfx9-4-generic"}, "generic"}}, false);
+    writeSample(scratch / "k_gfx942.pack",
+                {{{"lib#0", "gfx942"}, "base 0"}, {{"lib#1", "gfx942"}, "base 1"}}, true);
+    writeSample(scratch / "k_gfx9-4-generic.pack", {{{"lib#2", "gfx9-4-generic"}, "generic"}},
+                false);
     writeSample(scratch / "k_gfx950.pack", {{{"lib#0", "gfx942"}, "misnamed"}}, false);
     EXPECT_EQ(load(0, {device}), "pinned");
     EXPECT_EQ(load(1, {device}), "base 1");
@@ -116,10 +129,13 @@ TEST_F(Compat, LoadsFallThroughFromFeaturesToTheBaseAndOnToTheNextTarget) {
 TEST_F(Compat, DiscoversTheFileAtAnAddress) {
     std::string path(4096, '\0');
     std::size_t offset = 0;
-    ASSERT_EQ(kpack_discover_binary_path(kMarker, path.data(), path.size(), &offset), KPACK_SUCCESS);
+    ASSERT_EQ(kpack_discover_binary_path(kMarker, path.data(), path.size(), &offset),
+              KPACK_SUCCESS);
     EXPECT_EQ(slurp(path.substr(0, path.find('\0'))).substr(offset, 5), std::string(kMarker, 5));
-    EXPECT_EQ(kpack_discover_binary_path(kMarker, path.data(), 2, nullptr), KPACK_ERROR_INVALID_ARGUMENT);
-    EXPECT_EQ(kpack_discover_binary_path(&offset, path.data(), path.size(), nullptr), KPACK_ERROR_PATH_DISCOVERY_FAILED);
+    EXPECT_EQ(kpack_discover_binary_path(kMarker, path.data(), 2, nullptr),
+              KPACK_ERROR_INVALID_ARGUMENT);
+    EXPECT_EQ(kpack_discover_binary_path(&offset, path.data(), path.size(), nullptr),
+              KPACK_ERROR_PATH_DISCOVERY_FAILED);
 }
 
 } // namespace

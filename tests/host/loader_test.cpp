@@ -29,15 +29,17 @@ constexpr const char* kNewStub = SUPPORT_DIR "/new/libamdhip64.so.7";
 constexpr const char* kOldStub = SUPPORT_DIR "/old/libamdhip64.so.5";
 
 constexpr Signature productOf(DataType operands) {
-    return {.dtype = operands, .tensors = {Tensor{"y", DataType::FP16}}, .ops = {GemmOp{"x", "w", "y"}}};
+    return {.dtype = operands,
+            .tensors = {Tensor{"y", DataType::FP16}},
+            .ops = {GemmOp{"x", "w", "y"}}};
 }
 constexpr auto kProduct = makeRequest(productOf(DataType::FP16));
 
 class Loader : public testing::Test {
 protected:
     Loader() {
-        for (const char* name : {"ROCM_CK_PATH", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
-                                 "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK"})
+        for (const char* name : {"ROCM_CK_PATH", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                 "CUDA_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK"})
             ::unsetenv(name);
         ::setenv("ROCM_CK_SYSROOT", scratch.path().c_str(), 1);
     }
@@ -49,7 +51,8 @@ protected:
         EXPECT_EQ(stub->pending_error, 0);
     }
 
-    void useStub(const char* devices, const char* version = "70000000", const char* library = kNewStub) {
+    void useStub(const char* devices, const char* version = "70000000",
+                 const char* library = kNewStub) {
         ::setenv("HIP_STUB_DEVICES", devices, 1);
         ::setenv("HIP_STUB_VERSION", version, 1);
         ::setenv("ROCM_CK_HIP_LIBRARY", library, 1);
@@ -62,7 +65,8 @@ protected:
                         std::vector<host::pack::SecondaryKey> keys = {}) const {
         std::vector<host::pack::Item> items;
         for (const std::string& object : objects) {
-            const std::string path = object.starts_with('/') ? object : cat(SUPPORT_DIR, "/", object, ".co");
+            const std::string path =
+                object.starts_with('/') ? object : cat(SUPPORT_DIR, "/", object, ".co");
             items.push_back(host::ItemMaker({}).fromFile(host::listInputFiles({path})[0])[0]);
         }
         std::string path = scratch / cat("t_", processor, ".kpack");
@@ -75,9 +79,11 @@ protected:
     }
 
     void addKfdGpu(int node, int version) const {
-        const std::string directory = scratch / cat("sys/devices/virtual/kfd/kfd/topology/nodes/", node);
+        const std::string directory =
+            scratch / cat("sys/devices/virtual/kfd/kfd/topology/nodes/", node);
         spit(directory + "/gpu_id", cat(1000 + node, "\n"));
-        spit(directory + "/properties", cat("gfx_target_version ", version, "\ndrm_render_minor ", 128 + node, "\n"));
+        spit(directory + "/properties",
+             cat("gfx_target_version ", version, "\ndrm_render_minor ", 128 + node, "\n"));
         spit(scratch / cat("dev/dri/renderD", 128 + node), "");
     }
 
@@ -88,7 +94,8 @@ protected:
         const Result<Kernel> loaded = from.load(Device::hip(device), what);
         Availability answer = from.query(Device::hip(device), what);
         EXPECT_STREQ(answer.reason(), loaded.reason());
-        EXPECT_EQ(loaded ? loaded->name() : loaded.message(), loaded ? answer.kernel : answer.message());
+        EXPECT_EQ(loaded ? loaded->name() : loaded.message(),
+                  loaded ? answer.kernel : answer.message());
         EXPECT_FALSE(answer.provisional);
         return answer;
     }
@@ -99,6 +106,7 @@ protected:
 
     std::vector<std::string> loads() const {
         std::vector<std::string> texts;
+        texts.reserve(stub->loads.size());
         for (const HipStub::Load& load : stub->loads)
             texts.push_back(cat(load.device, " ", load.target));
         return texts;
@@ -119,7 +127,8 @@ TEST_F(Loader, PresentDeletedTruncatedAndForeignPacksHaveFourReasons) {
 
     std::filesystem::remove(path);
     EXPECT_STREQ(ask(catalog, 0, "first").reason(), "no_pack");
-    EXPECT_THAT(ask(catalog, 0, "first").message(), HasSubstr("not available: install rocm-ck-gfx942"));
+    EXPECT_THAT(ask(catalog, 0, "first").message(),
+                HasSubstr("not available: install rocm-ck-gfx942"));
     spit(path, whole.substr(0, whole.size() / 2));
     EXPECT_STREQ(ask(catalog, 0, "first").reason(), "damaged_pack");
     spit(path, std::string(whole).replace(100, 4, "oops"));
@@ -141,7 +150,8 @@ TEST_F(Loader, AMissNamesBothGpusAndTheRemedy) {
     EXPECT_THAT(ask(catalog, 1, "first").message(), HasSubstr("ROCM_CK_TARGETS=gfx1399"));
     EXPECT_EQ(ask(catalog, 1, "first").package, "");
     EXPECT_STREQ(ask(catalog, 2, "first").reason(), "no_device");
-    EXPECT_EQ(Catalog({.name = "t", .package = "mine"}).query("gfx942", "first").package, "mine-gfx942");
+    EXPECT_EQ(Catalog({.name = "t", .package = "mine"}).query("gfx942", "first").package,
+              "mine-gfx942");
 }
 
 TEST_F(Loader, AGpuThatTheTableLacksWorksOnceItsPackIsThere) {
@@ -158,7 +168,8 @@ TEST_F(Loader, FallsThroughPerKernel) {
     install("gfx90a:xnack+", {"plain.objects/gfx90a_xnack+/first"});
     const Availability assumed = catalog.query("gfx90a", "first");
     EXPECT_TRUE(assumed && assumed.provisional);
-    EXPECT_THAT(assumed.message(), HasSubstr("assuming that the device's features match gfx90a:xnack+"));
+    EXPECT_THAT(assumed.message(),
+                HasSubstr("assuming that the device's features match gfx90a:xnack+"));
     EXPECT_STREQ(ask(catalog, 1, "first").reason(), "feature_mismatch");
 
     install("gfx90a", {"plain.objects/gfx90a/first", "plain.objects/gfx90a/second"});
@@ -194,7 +205,8 @@ TEST_F(Loader, HipNeverSeesAnInvalidOrMislabelledImage) {
     const std::string own = slurp(SUPPORT_DIR "/plain.objects/gfx942/second.co");
     for (const std::string& bytes : {other, own.substr(0, 1000), std::string("text")}) {
         const auto load = [&] { return host::pack::Object{host::Buffer(bytes), {}}; };
-        host::pack::writePacks({{scratch / "t_gfx942.kpack"}}, {{"e", "gfx942", "", 1, load}}, {.level = 1});
+        host::pack::writePacks({{scratch / "t_gfx942.kpack"}}, {{"e", "gfx942", "", 1, load}},
+                               {.level = 1});
         EXPECT_STREQ(ask(open(), 0, "e").reason(), "invalid_code_object");
     }
     EXPECT_THAT(loads(), IsEmpty());
@@ -228,7 +240,8 @@ TEST_F(Loader, AMachineWithAGpuNeverFallsBackToTheCpu) {
     useStub("");
     EXPECT_THAT(catalog.bestDevice("first").message(), HasSubstr("on cpu"));
     addKfdGpu(1, 90402);
-    EXPECT_THAT(catalog.bestDevice("first").message(), HasSubstr("has a gfx942 GPU, but HIP cannot"));
+    EXPECT_THAT(catalog.bestDevice("first").message(),
+                HasSubstr("has a gfx942 GPU, but HIP cannot"));
 }
 
 TEST_F(Loader, EachDeviceGetsItsOwnCodeAndTheCurrentOneIsKept) {
@@ -258,7 +271,8 @@ TEST_F(Loader, SixteenThreadsOnTwoDevicesLoadTwice) {
             threads.emplace_back([&, i] {
                 start.arrive_and_wait();
                 for (int round = 0; round < 20; ++round)
-                    EXPECT_TRUE(launchFirst((i < 12 ? catalog : another).load(Device::hip(i % 2), "first").value()));
+                    EXPECT_TRUE(launchFirst(
+                        (i < 12 ? catalog : another).load(Device::hip(i % 2), "first").value()));
             });
     }
     EXPECT_THAT(loads(), testing::UnorderedElementsAre("0 gfx942", "1 gfx942"));
@@ -279,7 +293,8 @@ TEST_F(Loader, AChildChoosesItsGpuAfterTheParentHasQueried) {
     if (child == 0) {
         ::setenv("HIP_VISIBLE_DEVICES", "1", 1);
         const bool right = catalog.query(Device::hip(0), "first").code_target == "gfx1030" &&
-                           catalog.load(Device::hip(0), "first") && loads() == std::vector<std::string>{"0 gfx1030"};
+                           catalog.load(Device::hip(0), "first") &&
+                           loads() == std::vector<std::string>{"0 gfx1030"};
         ::_exit(right ? 0 : 1);
     }
     int status = -1;
@@ -300,7 +315,8 @@ TEST_F(Loader, OnceHipRunsItsWordIsFinal) {
 TEST_F(Loader, TheRuntimeThatIsAlreadyLoadedIsUsed) {
     useStub("gfx942", "50700000", kOldStub);
     ::unsetenv("ROCM_CK_HIP_LIBRARY");
-    ASSERT_THAT(std::getenv("LD_LIBRARY_PATH"), HasSubstr("/new")) << "the newer stub must be findable";
+    ASSERT_THAT(std::getenv("LD_LIBRARY_PATH"), HasSubstr("/new"))
+        << "the newer stub must be findable";
     installFirst("gfx942");
     EXPECT_TRUE(ask(catalog, 0, "first"));
     EXPECT_EQ(stub->loads.size(), 1U);
@@ -313,7 +329,8 @@ TEST_F(Loader, RuntimeFailuresAreStatusesAndLeaveNoErrorPending) {
     useStub("gfx942");
     installFirst("gfx942");
     stub->next_load_error = 200;
-    EXPECT_THAT(catalog.load(Device::hip(0), "first").message(), HasSubstr("hipErrorInvalidImage (200)"));
+    EXPECT_THAT(catalog.load(Device::hip(0), "first").message(),
+                HasSubstr("hipErrorInvalidImage (200)"));
     EXPECT_TRUE(ask(catalog, 0, "first"));
 }
 
@@ -343,8 +360,10 @@ TEST_F(Loader, PlainLaunchesAreCheckedAndPacked) {
     EXPECT_THAT(launchFirst(first, 1U << 24).message(), HasSubstr("below 2^32"));
     EXPECT_THAT(first.launch({}, 'a', nullptr).message(), HasSubstr("takes 3 arguments, not 2"));
     EXPECT_THAT(first.launch({}, 'a', 0L, 7).message(), HasSubstr("argument 1 must be a pointer"));
-    EXPECT_THAT(first.launch({}, 'a', nullptr, 7L).message(), HasSubstr("of 4 bytes, not a value of 8"));
-    EXPECT_STREQ(first.launch({.grid = {}, .block = {1024, 2}}, 'a', nullptr, 7).reason(), "launch_limit");
+    EXPECT_THAT(first.launch({}, 'a', nullptr, 7L).message(),
+                HasSubstr("of 4 bytes, not a value of 8"));
+    EXPECT_STREQ(first.launch({.grid = {}, .block = {1024, 2}}, 'a', nullptr, 7).reason(),
+                 "launch_limit");
     EXPECT_STREQ(first.launch({{}, {}, 65537}, 'a', nullptr, 7).reason(), "launch_limit");
     EXPECT_THAT(first.launch(Args{}).message(), HasSubstr("has no schema"));
     EXPECT_THAT(stub->launches, IsEmpty());
@@ -363,7 +382,8 @@ protected:
     SchemaLoader() { useStub("gfx942,gfx950"); }
 
     static host::Descriptor descriptorOf(const std::string& name) {
-        for (const auto& kernel : host::inspectCodeObject(slurp(cat(SUPPORT_DIR, "/", kHalves, ".co"))).kernels)
+        for (const auto& kernel :
+             host::inspectCodeObject(slurp(cat(SUPPORT_DIR, "/", kHalves, ".co"))).kernels)
             if (kernel.name == name && kernel.descriptor)
                 return *kernel.descriptor;
         throw std::runtime_error("no " + name);
@@ -376,47 +396,63 @@ TEST_F(SchemaLoader, ChoosesByProblemAndLaunchesWithArgs) {
     const int loads_before = static_cast<int>(stub->loads.size());
     EXPECT_EQ(ask(catalog, 0, {kProduct, {8192, 8192, 8192}}).kernel, "gemm_f16_128x128");
     EXPECT_EQ(ask(catalog, 0, {kProduct, {8192, 8192, 8191}}).kernel, "gemm_f16_64x64_pad");
-    EXPECT_EQ(ask(catalog, 0, {kProduct, {.m = 8192, .n = 8192, .k = 8192, .alignment = 2}}).kernel, "gemm_f16_64x64_pad");
+    EXPECT_EQ(ask(catalog, 0, {kProduct, {.m = 8192, .n = 8192, .k = 8192, .alignment = 2}}).kernel,
+              "gemm_f16_64x64_pad");
     EXPECT_EQ(stub->loads.size(), loads_before);
 
     const Kernel kernel = catalog.load(Device::hip(0), {kProduct, {100, 72, 50}}).value();
     const DeviceBuffer memory = DeviceBuffer::allocate(Device::hip(0), 16).value();
     Arguments arguments(kProduct);
     arguments.tensor("x", memory.data(), {100, 50}).tensor("w", memory.data(), {50, 72});
-    EXPECT_THAT(kernel.launch(arguments).message(), HasSubstr("null pointer ('C', slot 2); your tensors, by slot, are x, w, y"));
+    EXPECT_THAT(kernel.launch(arguments).message(),
+                HasSubstr("null pointer ('C', slot 2); your tensors, by slot, are x, w, y"));
     EXPECT_TRUE(kernel.launch(arguments.tensor("y", memory.data(), {100, 72}), stub));
     ASSERT_EQ(stub->launches.size(), 1U);
     EXPECT_THAT(stub->launches[0].shape, ElementsAre(4, 1, 1, 256, 1, 1, 0));
-    EXPECT_EQ(host::load<Args>(stub->launches[0].parameters).tensors[2].lengths, makeShape(100, 72));
-    EXPECT_STREQ(catalog.load(Device::hip(0), "gemm_f16_128x128")->launch(arguments).reason(), "unsupported_problem");
+    EXPECT_EQ(host::load<Args>(stub->launches[0].parameters).tensors[2].lengths,
+              makeShape(100, 72));
+    EXPECT_STREQ(catalog.load(Device::hip(0), "gemm_f16_128x128")->launch(arguments).reason(),
+                 "unsupported_problem");
 }
 
 TEST_F(SchemaLoader, APinnedSpecGivesItsReason) {
     install("gfx942", {kHalves});
     const std::string encoded = descriptorOf("gemm_f16_128x128").spec;
-    const auto pinned = makeRequest(decodeSpec<GemmSpec>(std::vector<std::uint8_t>(encoded.begin(), encoded.end())).value);
+    const auto pinned = makeRequest(
+        decodeSpec<GemmSpec>(std::vector<std::uint8_t>(encoded.begin(), encoded.end())).value);
     EXPECT_EQ(ask(catalog, 0, {pinned, {128, 128, 32}}).kernel, "gemm_f16_128x128");
-    EXPECT_THAT(ask(catalog, 0, {pinned, {128, 128, 50}}).message(), HasSubstr("without pad_k (50 and 32)"));
+    EXPECT_THAT(ask(catalog, 0, {pinned, {128, 128, 50}}).message(),
+                HasSubstr("without pad_k (50 and 32)"));
 }
 
 TEST_F(SchemaLoader, EachDeviceGetsTheFlavourAskedForOrARefusal) {
     install("gfx942", {"schema.objects/gfx942/gemm_f8"});
     install("gfx950", {"schema.objects/gfx950/gemm_f8"});
     for (const int device : {0, 1})
-        EXPECT_EQ(ask(catalog, device, makeRequest(productOf(DataType::FP8_FNUZ))).kernel, "gemm_f8fnuz_64x64_pad");
+        EXPECT_EQ(ask(catalog, device, makeRequest(productOf(DataType::FP8_FNUZ))).kernel,
+                  "gemm_f8fnuz_64x64_pad");
     EXPECT_FALSE(ask(catalog, 0, makeRequest(productOf(DataType::FP8_OCP))));
-    EXPECT_EQ(ask(catalog, 1, makeRequest(productOf(DataType::FP8_OCP))).kernel, "gemm_f8ocp_64x64_pad");
+    EXPECT_EQ(ask(catalog, 1, makeRequest(productOf(DataType::FP8_OCP))).kernel,
+              "gemm_f8ocp_64x64_pad");
 }
 
 TEST_F(SchemaLoader, AnOperationOfSeveralKernelsNamesTheMissingOne) {
     install("gfx942", {kHalves, "plain.objects/gfx942/first"});
     EXPECT_TRUE(catalog.queryAll("gfx942", "first", kProduct, "nothing"));
-    EXPECT_THAT(catalog.queryAll("gfx942", "first", "second", kProduct).message(), HasSubstr("'second' on gfx942 is not"));
+    EXPECT_THAT(catalog.queryAll("gfx942", "first", "second", kProduct).message(),
+                HasSubstr("'second' on gfx942 is not"));
 }
 
 TEST_F(SchemaLoader, MeasurementsOutrankTheCostModelNearWhereTheyWereMade) {
-    const host::Timing timing{"gfx942", 8, kProduct.operation_key, descriptorOf("gemm_f16_64x64_pad").header.fingerprint, 5, {8192, 8192, 8192}};
-    const auto chosenFor = [&](long_index_t m) { return ask(open(), 0, {kProduct, {m, 8192, 8192}}).kernel; };
+    const host::Timing timing{"gfx942",
+                              8,
+                              kProduct.operation_key,
+                              descriptorOf("gemm_f16_64x64_pad").header.fingerprint,
+                              5,
+                              {8192, 8192, 8192}};
+    const auto chosenFor = [&](long_index_t m) {
+        return ask(open(), 0, {kProduct, {m, 8192, 8192}}).kernel;
+    };
     install("gfx942", {kHalves}, {{host::keyOfTimings(kProduct.operation_key), timing.str()}});
     EXPECT_EQ(chosenFor(16384), "gemm_f16_64x64_pad");
     EXPECT_EQ(chosenFor(65536), "gemm_f16_128x128");

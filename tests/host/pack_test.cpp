@@ -58,10 +58,12 @@ TEST_P(EitherKind, RoundTripsAndSharesDuplicates) {
     const auto opened = Pack::open(path);
     opened->verifyLayout();
     EXPECT_EQ(readAll(*opened), contents);
-    EXPECT_THAT(opened->targets(), testing::ElementsAre("gfx90a:xnack+", "gfx90a:xnack-", "gfx942"));
+    EXPECT_THAT(opened->targets(),
+                testing::ElementsAre("gfx90a:xnack+", "gfx90a:xnack-", "gfx942"));
     EXPECT_FALSE(opened->find("own", "gfx90a"));
     EXPECT_TRUE(opened->findKey("no such key").empty());
-    EXPECT_EQ(opened->find("twin")[0].location.frame.offset, opened->find("own")[0].location.frame.offset);
+    EXPECT_EQ(opened->find("twin")[0].location.frame.offset,
+              opened->find("own")[0].location.frame.offset);
     std::set<pack::Coding> codings;
     for (const pack::Entry& entry : opened->entries())
         codings.insert(entry.location.coding);
@@ -122,7 +124,8 @@ TEST_P(EitherKind, AFailureLeavesTheOldFile) {
 
 // Never regenerate these files: they stand for the packs that users have installed.
 TEST_P(EitherKind, FixturesOfEveryFormatVersionStillRead) {
-    const auto opened = Pack::open(cat(FIXTURES_DIR, GetParam() ? "/compact" : "/default", "-1.kpack"));
+    const auto opened =
+        Pack::open(cat(FIXTURES_DIR, GetParam() ? "/compact" : "/default", "-1.kpack"));
     opened->verifyLayout();
     EXPECT_EQ(readAll(*opened), contents);
     EXPECT_EQ(opened->findKey("key of own").size(), 2U);

@@ -19,7 +19,8 @@ void expectError(Call call, const char* text) {
 }
 
 TEST(TargetId, AcceptsWhatPeoplePaste) {
-    for (const char* text : {"gfx90a:sramecc+:xnack-", " GFX90A:XNACK-:sramecc+\r\n", "amdgcn-amd-amdhsa--gfx90a:xnack-:sramecc+",
+    for (const char* text : {"gfx90a:sramecc+:xnack-", " GFX90A:XNACK-:sramecc+\r\n",
+                             "amdgcn-amd-amdhsa--gfx90a:xnack-:sramecc+",
                              "hipv4-amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-"})
         EXPECT_EQ(TargetId::parse(text).str(), "gfx90a:sramecc+:xnack-");
     EXPECT_EQ(TargetId::parse("gfx9-4-generic:xnack+").processor, "gfx9-4-generic");
@@ -41,7 +42,8 @@ TEST(TargetId, Fit) {
         return fitOf(TargetId::parse(code), TargetId::parse(device));
     };
     EXPECT_LT(fit("gfx942:xnack+", "gfx942:xnack+").rank(), fit("gfx942", "gfx942:xnack+").rank());
-    EXPECT_LT(fit("gfx942", "gfx942:xnack+").rank(), fit("gfx9-4-generic:xnack+", "gfx942:xnack+").rank());
+    EXPECT_LT(fit("gfx942", "gfx942:xnack+").rank(),
+              fit("gfx9-4-generic:xnack+", "gfx942:xnack+").rank());
     EXPECT_EQ(fit("gfx942:xnack+", "gfx942:xnack-").kind, Fit::Kind::OtherFeatures);
     EXPECT_FALSE(fit("gfx12-generic", "gfx1250").runs());
     EXPECT_FALSE(fit("gfx9-generic", "gfx908").runs());
@@ -57,12 +59,14 @@ TEST(Shelf, ProcessorFromTheFileName) {
 
 TEST(Tuning, ReadsTablesAsPeopleSaveThem) {
     const std::string line = "gfx942 304 00000000000000ab 00000000000000cd 1500 64 32 16";
-    for (const char* text : {"rocm-ck-tuning 1\ngfx942 304 ab cd 1500 64 32 16",
-                             "\xef\xbb\xbf# mine\r\nrocm-ck-tuning 1\r\n\r\n GFX942\t304 AB cd 1500 64 32 16 # x\r\n"})
+    for (const char* text :
+         {"rocm-ck-tuning 1\ngfx942 304 ab cd 1500 64 32 16",
+          "\xef\xbb\xbf# mine\r\nrocm-ck-tuning 1\r\n\r\n GFX942\t304 AB cd 1500 64 32 16 # x\r\n"})
         EXPECT_EQ(parseTuningTable(text).at(0).str(), line);
     EXPECT_EQ(readTuningFile(FIXTURES_DIR "/table-1.tuning").at(0).str(), line);
     expectError([] { parseTuningTable("rocm-ck-tuning 2\n"); }, "line 1");
-    expectError([] { parseTuningTable("rocm-ck-tuning 1\n\ngfx942 1 a b 1.5 8"); }, "line 3: '1.5'");
+    expectError([] { parseTuningTable("rocm-ck-tuning 1\n\ngfx942 1 a b 1.5 8"); },
+                "line 3: '1.5'");
 }
 
 TEST(CodeObject, DescriptorsMustAgreeWithTheMetadata) {

@@ -66,7 +66,8 @@ std::string targetOf(const char* image) {
     const std::string_view triple = "amdgcn-amd-amdhsa--";
     const std::size_t at = bytes.find(triple);
     const auto header = static_cast<unsigned char>(bytes[at - 1]);
-    return std::string(bytes.substr(at + triple.size(), (header >= 0xa0 ? header - 0xa0 : header) - triple.size()));
+    return std::string(bytes.substr(at + triple.size(),
+                                    (header >= 0xa0 ? header - 0xa0 : header) - triple.size()));
 }
 
 } // namespace
@@ -79,14 +80,18 @@ HipStub* hipStub() {
     return &stub;
 }
 
-int hipInit(unsigned) { return recorded([](HipStub&) { return devices().empty() ? 101 : 0; }); }
+int hipInit(unsigned) {
+    return recorded([](HipStub&) { return devices().empty() ? 101 : 0; });
+}
 
 int hipGetLastError() {
     const std::scoped_lock lock(hipStub()->mutex);
     return std::exchange(hipStub()->pending_error, 0);
 }
 
-const char* hipGetErrorName(int status) { return status == 200 ? "hipErrorInvalidImage" : "hipErrorUnknown"; }
+const char* hipGetErrorName(int status) {
+    return status == 200 ? "hipErrorInvalidImage" : "hipErrorUnknown";
+}
 
 int hipGetDeviceCount(int* count) {
     return recorded([&](HipStub&) {
@@ -108,13 +113,18 @@ int hipGetDevice(int* device) {
 
 int hipSetDevice(int device) {
     current_device = device;
-    return recorded([&](HipStub&) { return static_cast<std::size_t>(device) < devices().size() ? 0 : 101; });
+    return recorded(
+        [&](HipStub&) { return static_cast<std::size_t>(device) < devices().size() ? 0 : 101; });
 }
 
 int hipGetDeviceProperties(void* out, int device) { return properties(out, device, 792, 396, 336); }
 #ifndef HIP_STUB_OLD_LAYOUT_ONLY
-int hipGetDevicePropertiesR0000(void* out, int device) { return properties(out, device, 792, 396, 336); }
-int hipGetDevicePropertiesR0600(void* out, int device) { return properties(out, device, 1472, 1160, 388); }
+int hipGetDevicePropertiesR0000(void* out, int device) {
+    return properties(out, device, 792, 396, 336);
+}
+int hipGetDevicePropertiesR0600(void* out, int device) {
+    return properties(out, device, 1472, 1160, 388);
+}
 #endif
 
 int hipModuleLoadData(void** module, const void* image) {
@@ -158,13 +168,20 @@ int hipModuleLaunchKernel(void* function, unsigned gx, unsigned gy, unsigned gz,
         const auto key = [&](int slot) { return reinterpret_cast<std::uintptr_t>(extra[slot]); };
         if (module->device != current_device)
             return breach(stub, "a handle crossed devices", 400);
-        if (parameters != nullptr || (extra != nullptr && (key(0) != 1 || key(2) != 2 || key(4) != 3)))
+        if (parameters != nullptr ||
+            (extra != nullptr && (key(0) != 1 || key(2) != 2 || key(4) != 3)))
             return breach(stub, "the arguments are passed wrongly", 1);
         if (gx * std::uint64_t{bx} >> 32 != 0 || gx == 0 || gy == 0 || gz == 0)
             return breach(stub, "the grid is empty or too large", 1);
         targetOf(module->image);
-        stub.launches.push_back({current_device, symbol, {gx, gy, gz, bx, by, bz, lds}, stream,
-                                 extra == nullptr ? "" : std::string(static_cast<const char*>(extra[1]), *static_cast<std::size_t*>(extra[3]))});
+        stub.launches.push_back({current_device,
+                                 symbol,
+                                 {gx, gy, gz, bx, by, bz, lds},
+                                 stream,
+                                 extra == nullptr
+                                     ? ""
+                                     : std::string(static_cast<const char*>(extra[1]),
+                                                   *static_cast<std::size_t*>(extra[3]))});
         return 0;
     });
 }

@@ -144,7 +144,7 @@ private:
     static void* unwrap(const DeviceBuffer& buffer) { return buffer.data(); }
     static void* unwrap(std::nullptr_t) { return nullptr; }
     template <class T>
-    static const T& unwrap(const T& value) {
+    static T unwrap(const T& value) {
         static_assert(std::is_trivially_copyable_v<T> && !std::is_array_v<T>,
                       "a kernel argument is copied byte by byte");
         return value;

@@ -85,8 +85,9 @@ private:
     /// Partial tiles lie in the workspace as the lanes hold them, which makes every access
     /// coalesce.
     ROCM_CK_DEVICE static Sum* partialTile(const Args& args, long_index_t number) {
-        return static_cast<Sum*>(args.workspace_ptr) +
-               number * Spec.block_tile.m * Spec.block_tile.n + threadIndex();
+        return perLane(static_cast<Sum*>(args.workspace_ptr) +
+                       number * Spec.block_tile.m * Spec.block_tile.n) +
+               threadIndex();
     }
 
     ROCM_CK_DEVICE static void savePartial(Product& product, Sum* to) {
@@ -111,9 +112,8 @@ private:
         Product product;
         if constexpr (Pass == 0) {
             const int split = blockIndex(2) % kSplits;
-            mainLoop(product, args, tile,
-                     static_cast<int>(gemm::shareStart(stepsOf(args), kSplits, split)),
-                     static_cast<int>(gemm::shareStart(stepsOf(args), kSplits, split + 1)), lds);
+            mainLoop(product, args, tile, gemm::shareStart(stepsOf(args), kSplits, split),
+                     gemm::shareStart(stepsOf(args), kSplits, split + 1), lds);
             if constexpr (kSplits > 1)
                 return savePartial(product, partialTile(args, first_partial + split));
         } else {
@@ -131,20 +131,19 @@ private:
     ROCM_CK_DEVICE static void runStream(const Args& args, char* lds) {
         const gemm::Tiles<Spec> tiles(args);
         const int steps = stepsOf(args) > 0 ? stepsOf(args) : 1;
-        const long_index_t total = long_index_t{tiles.perBatch()} * tiles.batches() * steps;
+        const int total = tiles.perBatch() * tiles.batches() * steps;
         const auto startOf = [&](int block) __attribute__((always_inline)) {
             return gemm::shareStart(total, gridSize(), block);
         };
-        const auto tileAt = [&](long_index_t position) __attribute__((always_inline)) {
-            const auto number = static_cast<int>(position / steps);
+        const auto tileAt = [&](int position) __attribute__((always_inline)) {
+            const int number = position / steps;
             return tiles.locate(number % tiles.perBatch(), number / tiles.perBatch());
         };
-        const long_index_t end = startOf(blockIndex() + 1);
+        const int end = startOf(blockIndex() + 1);
         if constexpr (Pass == 0) {
-            for (long_index_t at = startOf(blockIndex()); at < end;) {
-                const auto first = static_cast<int>(at % steps);
-                const int last =
-                    end - at < steps - first ? first + static_cast<int>(end - at) : steps;
+            for (int at = startOf(blockIndex()); at < end;) {
+                const int first = at % steps;
+                const int last = first + smaller(end - at, steps - first);
                 Product product;
                 mainLoop(product, args, tileAt(at), first, smaller(last, stepsOf(args)), lds);
                 if (last - first == steps)
@@ -154,7 +153,7 @@ private:
                                 partialTile(args, 2 * blockIndex() + (first == 0 ? 1 : 0)));
                 at += last - first;
             }
-        } else if (const long_index_t begun = end / steps * steps;
+        } else if (const int begun = end / steps * steps;
                    begun != end && begun >= startOf(blockIndex())) {
             Product product;
             addPartial(product, partialTile(args, 2 * blockIndex() + 1));

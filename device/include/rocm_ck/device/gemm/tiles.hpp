@@ -54,17 +54,16 @@ private:
 };
 
 /// Where share `index` begins when `total` things are dealt out evenly in `shares` runs.
-ROCM_CK_DEVICE long_index_t shareStart(long_index_t total, int shares, int index) {
-    const long_index_t longer = total % shares;
-    return total / shares * index + (index < longer ? index : longer);
+ROCM_CK_DEVICE int shareStart(int total, int shares, int index) {
+    return total / shares * index + smaller(index, total % shares);
 }
 
 /// The first element of a tensor's matrix in one batch.
 template <GemmSpec Spec, int Slot>
 ROCM_CK_DEVICE auto* matrixOf(const Args& args, int batch) {
     using Element = Stored<Spec.physical_tensors[Slot].dtype>;
-    return static_cast<Element*>(const_cast<void*>(args.tensors[Slot].ptr)) +
-           batch * args.batch_strides[Slot];
+    return perLane(static_cast<Element*>(const_cast<void*>(args.tensors[Slot].ptr)) +
+                   batch * args.batch_strides[Slot]);
 }
 
 } // namespace rocm_ck::device::gemm

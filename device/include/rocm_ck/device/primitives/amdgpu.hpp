@@ -62,6 +62,22 @@ ROCM_CK_DEVICE char* workgroupMemory() {
     return memory;
 }
 
+// On gfx90a the compiler copies a uniform address to the lanes with v_pk_mov_b32, of which AMD's
+// emulator copies only the low half. Two plain moves cost one more cycle, and can be verified
+// there.
+template <class T>
+ROCM_CK_DEVICE T* perLane(T* global) {
+#if defined(__gfx90a__)
+    auto low = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(global));
+    auto high = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(global) >> 32);
+    asm("" : "+v"(low), "+v"(high));
+    using InGlobalMemory = __attribute__((address_space(1))) T*;
+    return (T*)(InGlobalMemory)(std::uintptr_t{high} << 32 | low);
+#else
+    return global;
+#endif
+}
+
 ROCM_CK_DEVICE float exponential(float x) { return __builtin_amdgcn_exp2f(x * 1.442695041F); }
 
 inline constexpr bool kHasHalfConversions = true;

@@ -59,6 +59,11 @@ char* workgroupMemory() {
     return static_cast<char*>(rocm_ck_cpu_lane()->lds);
 }
 
+template <class T>
+T* perLane(T* global) {
+    return global;
+}
+
 inline float exponential(float x) { return __builtin_expf(x); }
 
 /// Baseline x86-64 has none, and the compiler's helpers for them are not in every process.

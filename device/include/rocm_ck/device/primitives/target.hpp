@@ -7,6 +7,7 @@
 //   barrier()             for the workgroup; orders its accesses to LDS
 //   shuffle<Lanes>()      another lane's value; every lane of the wave must call it
 //   workgroupMemory<N>()  N bytes of LDS; call it once in a kernel
+//   perLane(pointer)      a uniform pointer to global memory, about to be offset by each lane
 #pragma once
 
 #include <rocm_ck/target_table.hpp>

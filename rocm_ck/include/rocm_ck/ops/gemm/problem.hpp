@@ -86,6 +86,11 @@ constexpr Grid tileGrid(const GemmSpec& spec, const GemmProblem& problem) {
     return {rows * cols, 1, batch};
 }
 
+/// The K steps of one output tile. An empty K still takes one, which writes the epilogue of zero.
+constexpr long_index_t stepsPerTile(const GemmSpec& spec, long_index_t k) {
+    return k > 0 ? ceilDiv(k, spec.block_tile.k) : 1;
+}
+
 constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules rules) {
     const Dim3& tile = spec.block_tile;
     for (const long_index_t length : {problem.m, problem.n, problem.k, problem.batch})
@@ -109,14 +114,11 @@ constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules ru
     const Grid grid = tileGrid(spec, problem);
     if (!checkGrid(grid.x, grid.y, grid.z * spec.k_batch, spec.workgroup_size, rules))
         return false;
-    if (spec.tile_partitioner == TilePartitioner::StreamK && grid.x * grid.z > kMaxGridX)
-        return rules.reject("Stream-K takes at most 2147483647 output tiles", grid.x * grid.z);
+    if (spec.tile_partitioner == TilePartitioner::StreamK &&
+        grid.x * grid.z > kMaxGridX / stepsPerTile(spec, problem.k))
+        return rules.reject("Stream-K takes at most 2147483647 steps in all", grid.x * grid.z,
+                            " tiles of ", stepsPerTile(spec, problem.k));
     return true;
-}
-
-/// The K steps of one output tile. An empty K still takes one, which writes the epilogue of zero.
-constexpr long_index_t stepsPerTile(const GemmSpec& spec, long_index_t k) {
-    return k > 0 ? ceilDiv(k, spec.block_tile.k) : 1;
 }
 
 constexpr int passCount(const GemmSpec& spec) {
