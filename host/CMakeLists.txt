@@ -78,3 +78,13 @@ target_link_libraries(rocm_ck_tool PRIVATE rocm_ck_checks rocm_ck_catalogue rocm
 target_compile_options(rocm_ck_tool PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_target_properties(rocm_ck_tool PROPERTIES
     OUTPUT_NAME rocm-ck EXPORT_NAME tool RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+rocm_ck_layer(split rocm_ck_object)
+target_link_libraries(rocm_ck_tool PRIVATE rocm_ck_split)
+
+add_library(rocm_ck_shim SHARED split/shim/registration.cpp split/shim/supplier.cpp)
+target_link_libraries(rocm_ck_shim PRIVATE rocm_ck_split_finder rocm_ck_backend)
+# HIP keeps pointers into the shim's memory, so it stays loaded.
+target_link_options(rocm_ck_shim PRIVATE LINKER:-z,nodelete)
+set_target_properties(rocm_ck_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+rocm_ck_export_only(rocm_ck_shim split/shim/exports.map)

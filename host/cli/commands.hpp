@@ -26,6 +26,8 @@ struct Invocation {
     std::string input;
     std::string output;
     std::string name;
+    std::string shim;
+    std::string keep;
     std::optional<std::string> target;
     std::optional<std::string> device;
     bool json = false;
@@ -37,6 +39,8 @@ int runList(const Invocation& call);
 int runExtract(const Invocation& call);
 int runVerify(const Invocation& call);
 int runBundle(const Invocation& call);
+int runSplit(const Invocation& call);
+int runPrune(const Invocation& call);
 int runQuery(const Invocation& call);
 int runDevices(const Invocation& call);
 int runCheck(const Invocation& call);

@@ -20,6 +20,7 @@ public:
         app_.footer("Exit status: 0 yes, 1 no or bad data, 2 bad usage.");
         app_.require_subcommand(0, 1);
         addPackCommands();
+        addSplitCommands();
         addMachineCommands();
     }
 
@@ -88,6 +89,22 @@ private:
             add("bundle", "Make an offload bundle from the installed packs", runBundle);
         bundle.add_option("NAME", call_.name, "A kernel or entry name")->required();
         addOutput(bundle, "The bundle to write");
+    }
+
+    void addSplitCommands() {
+        CLI::App& split =
+            add("split", "Split fat binaries into host files and a pack per GPU", runSplit);
+        split.add_option("INPUT", call_.input, "A fat binary, or a tree of files")->required();
+        addOutput(split, "The directory to write into; packs go to its .kpack/");
+        addPackSettings(split);
+        split.add_option("--name", call_.name, "What to call the packs (default: INPUT's name)");
+        split.add_flag("--link-shim{librocm_ck_shim.so.0}", call_.shim,
+                       "Link in the library that runs them on any HIP; =PATH says where it is");
+
+        CLI::App& prune = add("prune", "Copy a fat binary with only some GPUs' code", runPrune);
+        prune.add_option("INPUT", call_.input, "A fat binary")->required();
+        addOutput(prune, "The file to write");
+        prune.add_option("--keep", call_.keep, "Target IDs, separated by commas")->required();
     }
 
     void addMachineCommands() {

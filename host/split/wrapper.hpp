@@ -1,0 +1,23 @@
+// What each translation unit hands to HIP when it is loaded.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace rocm_ck::host {
+
+struct Wrapper {
+    static constexpr std::uint32_t kFat = 0x48495046;
+    static constexpr std::uint32_t kSplit = 0x4B504948;
+
+    std::uint32_t magic = kFat;
+    std::uint32_t version = 1;
+    std::uint64_t pointer = 0; ///< to its bundle, or once split to the marker
+    std::uint64_t index = 0;   ///< once split, the number of its bundle
+};
+
+inline constexpr std::string_view kWrapperSection = ".hipFatBinSegment";
+inline constexpr std::string_view kMarkerSection = ".rocm_kpack_ref";
+inline constexpr std::string_view kSpirvTarget = "amdgcnspirv";
+
+} // namespace rocm_ck::host
