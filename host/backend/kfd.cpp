@@ -13,7 +13,7 @@ namespace rocm_ck::host {
 namespace {
 
 int errnoOfOpening(const std::string& device) {
-    return ::eaccess(device.c_str(), R_OK | W_OK) == 0 ? 0 : errno;
+    return ::access(device.c_str(), R_OK | W_OK) == 0 ? 0 : errno;
 }
 
 std::string processorName(std::uint64_t major, std::uint64_t minor, std::uint64_t step) {

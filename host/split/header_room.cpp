@@ -44,7 +44,9 @@ HeaderRoom planHeaderRoom(const HostElf& elf, std::uint64_t bytes) {
     std::size_t n = 0;
     for (; startOf(n) < end + bytes && n < order.size(); ++n) {
         const Elf64_Shdr& section = elf.sections[order[n]];
-        const bool movable = isDynamicTable(section) || section.sh_type == SHT_NOTE ||
+        // The dynamic section is here only if patchelf has already moved it from its place.
+        const bool movable = isDynamicTable(section) || section.sh_type == SHT_DYNAMIC ||
+                             section.sh_type == SHT_NOTE ||
                              stringAt(elf.section_names, section.sh_name) == ".interp";
         if (!movable || !isLoaded(section) || section.sh_addralign > 8)
             break;

@@ -5,6 +5,12 @@
 namespace rocm_ck::host {
 namespace {
 
+constexpr std::string_view kHipRegister = "__hipRegisterFatBinary";
+constexpr std::string_view kHipUnregister = "__hipUnregisterFatBinary";
+constexpr std::string_view kShimRegister = "rocm_ck_reg";
+constexpr std::string_view kShimUnregister = "rocm_ck_un";
+static_assert(kShimRegister.size() + 1 + kShimUnregister.size() <= kHipRegister.size());
+
 std::optional<std::size_t> sectionOfType(const HostElf& elf, std::uint32_t type) {
     const auto found = std::ranges::find(elf.sections, type, &Elf64_Shdr::sh_type);
     if (found == elf.sections.end())
@@ -12,27 +18,52 @@ std::optional<std::size_t> sectionOfType(const HostElf& elf, std::uint32_t type)
     return found - elf.sections.begin();
 }
 
-Elf64_Word addString(std::string& table, std::string_view text) {
-    const auto offset = static_cast<Elf64_Word>(table.size());
-    table += cat(text, '\0');
-    return offset;
+std::optional<std::size_t> findImport(const std::vector<Elf64_Sym>& symbols, Bytes names,
+                                      std::string_view name) {
+    for (std::size_t i = 0; i < symbols.size(); ++i)
+        if (symbols[i].st_shndx == SHN_UNDEF && stringAt(names, symbols[i].st_name) == name)
+            return i;
+    return std::nullopt;
 }
 
-/// Imports are never looked up through the hash tables, so those stay valid.
-bool renameImport(ElfRewriter& rewriter, std::size_t table, std::string_view from,
-                  std::string_view to) {
-    std::string& names = rewriter.edit(rewriter.original().sections[table].sh_link);
+/// Linkers let one string be the end of another.
+bool ownsItsName(const std::vector<Elf64_Sym>& symbols, Bytes names, std::size_t index) {
+    const Elf64_Word start = symbols[index].st_name;
+    const std::size_t size = stringAt(names, start).size();
+    return start > 0 && names[start - 1] == '\0' &&
+           std::ranges::count_if(symbols, [&](const Elf64_Sym& other) {
+               return within(other.st_name, start, size);
+           }) == 1;
+}
+
+/// Imports are never looked up through the hash tables, so those stay valid. Returns where the
+/// library's name is in the string table.
+Elf64_Word renameImports(ElfRewriter& rewriter, std::size_t table, std::string& names,
+                         std::string_view library) {
     std::vector<Elf64_Sym> symbols = loadArray<Elf64_Sym>(rewriter.edit(table));
-    for (std::size_t i = 0; i < symbols.size(); ++i) {
-        if (symbols[i].st_shndx != SHN_UNDEF || stringAt(names, symbols[i].st_name) != from)
-            continue;
-        symbols[i].st_name = addString(names, to);
+    const std::optional<std::size_t> add = findImport(symbols, names, kHipRegister);
+    const std::optional<std::size_t> remove = findImport(symbols, names, kHipUnregister);
+    if (!add || !remove)
+        throw Malformed("it does not import ", add ? kHipUnregister : kHipRegister,
+                        ", so the shim cannot serve it");
+    // The three new strings normally fit where the two old ones were, and the table stays put.
+    const bool in_place = library.size() <= kHipUnregister.size() &&
+                          ownsItsName(symbols, names, *add) && ownsItsName(symbols, names, *remove);
+    const auto store = [&](Elf64_Word where, std::string_view text) {
+        const auto at = in_place ? where : static_cast<Elf64_Word>(names.size());
+        names.replace(at, text.size() + 1, cat(text, '\0'));
+        return at;
+    };
+    const Elf64_Word library_name = store(symbols[*remove].st_name, library);
+    symbols[*add].st_name = store(symbols[*add].st_name, kShimRegister);
+    symbols[*remove].st_name = store(
+        static_cast<Elf64_Word>(symbols[*add].st_name + kShimRegister.size() + 1), kShimUnregister);
+    for (const std::size_t i : {*add, *remove}) {
         rewriter.put({table, i * sizeof(Elf64_Sym)}, symbols[i]);
         if (const auto versions = sectionOfType(rewriter.original(), SHT_GNU_versym))
             rewriter.put({*versions, i * sizeof(Elf64_Versym)}, Elf64_Versym{VER_NDX_GLOBAL});
-        return true;
     }
-    return false;
+    return library_name;
 }
 
 /// GNU ld leaves spare entries. lld leaves none, and the table cannot move, so one goes that the
@@ -57,15 +88,13 @@ void linkShim(ElfRewriter& rewriter, std::string_view library) {
     const HostElf& elf = rewriter.original();
     const std::optional<std::size_t> dynamic = sectionOfType(elf, SHT_DYNAMIC);
     const std::optional<std::size_t> symbols = sectionOfType(elf, SHT_DYNSYM);
-    if (!dynamic || !symbols ||
-        !renameImport(rewriter, *symbols, "__hipRegisterFatBinary", "rocm_ck_shim_register"))
-        throw Malformed("it does not import __hipRegisterFatBinary, so the shim cannot serve it");
-    renameImport(rewriter, *symbols, "__hipUnregisterFatBinary", "rocm_ck_shim_unregister");
-
+    if (!dynamic || !symbols)
+        throw Malformed("it is linked statically, so the shim cannot serve it");
     const std::size_t strings = elf.sections[*symbols].sh_link;
+    std::string& names = rewriter.edit(strings);
     if (elf.sections[strings].sh_type != SHT_STRTAB || !isLoaded(elf.sections[strings]))
         throw Malformed("its dynamic symbols have no string table");
-    std::string& names = rewriter.edit(strings);
+    const Elf64_Word library_name = renameImports(rewriter, *symbols, names, library);
     std::vector<Elf64_Dyn> entries = loadArray<Elf64_Dyn>(rewriter.edit(*dynamic));
     freeOneEntry(entries);
     // Last among the dependencies, since some, like a sanitizer's runtime, must stay first.
@@ -73,7 +102,7 @@ void linkShim(ElfRewriter& rewriter, std::string_view library) {
     for (auto entry = entries.begin(); entry != entries.end(); ++entry)
         if (entry->d_tag == DT_NEEDED)
             place = entry + 1;
-    entries.insert(place, {DT_NEEDED, {addString(names, library)}});
+    entries.insert(place, {DT_NEEDED, {library_name}});
     for (std::size_t i = 0; i < entries.size(); ++i) {
         if (entries[i].d_tag == DT_STRSZ)
             entries[i].d_un.d_val = names.size();

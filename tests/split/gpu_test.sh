@@ -12,7 +12,8 @@ export LD_LIBRARY_PATH=${hip%/*}:$BUILD/lib${library_path:+:$library_path}
 for n in 1 2 3; do
     compile_unit $n unit$n.o --offload-arch={"$target",gfx900,gfx1010}
 done
-link_with_hip program "$objects/main.o" unit{1,2,3}.o
+# The runtime may bring a newer C++ library than the linker sees.
+link_with_hip program "$objects/main.o" unit{1,2,3}.o -Wl,--allow-shlib-undefined
 wanted=$(printf 'unit %s: error 0, 64 right\n' 1 2 3 && echo unwound)
 prints "$wanted" ./program
 rocm-ck split program -o split

@@ -20,7 +20,7 @@ check() {
     link_with_hip "fat/$name" "${@:3}"
     wanted=$(run fat "$name")
     rocm-ck split "fat/$name" -o split --level 1 >/dev/null
-    rocm-ck split "fat/$name" -o linked --level 1 --link-shim >/dev/null
+    rocm-ck split "fat/$name" -o linked --level 1 "--link-shim${shim_path:+=$shim_path}" >/dev/null
     rocm-ck prune "fat/$name" -o "pruned/$name" --keep gfx90a:xnack- >/dev/null
     objects_come_back "$2" "fat/$name" "split/$name"
     prints "$wanted" preloaded run split "$name"
@@ -46,8 +46,9 @@ for linker in bfd lld; do
     expect 0 RELR readelf -d fat/packed
     check libunits.so 9 $with -shared -Wl,-z,pack-relative-relocs,--hash-style=sysv "${plain[@]}"
     check libunits.so 9 $with -shared -fgpu-rdc --hip-link --no-offload-new-driver -no-hip-rt \
-        -nogpulib --offload-arch={gfx90a:xnack+,gfx90a:xnack-,gfx1100} "$objects"/rdc{1,2,3}.o
+        --offload-arch={gfx90a:xnack+,gfx90a:xnack-,gfx1100} "$objects"/rdc{1,2,3}.o
 done
+shim_path=$shim check by-path 9 -fuse-ld=lld "$main" "${plain[@]}"
 check gold 9 -fuse-ld=gold "$main" "${plain[@]}"
 check compressed 9 "$main" "$objects"/compressed{1,2,3}.o
 check mixed 9 -fuse-ld=lld "$main" "$objects"/{compressed1,plain2,compressed3}.o
@@ -55,8 +56,8 @@ check huge-pages 9 -Wl,-z,max-page-size=0x200000,-z,noseparate-code "$main" "${p
 
 # A bundle too small to make way for the longer string table, which gets a segment of its own.
 echo 'int unit2(void) { return 0; } int unit3(void) { return 0; }' >others.c
-"$CLANG" -fPIC -c others.c
-STAND_IN_GPU=gfx90a, check tiny 2 "$main" "$objects/tiny1.o" others.o
+"$CLANG" -fPIC -x c -c others.c
+shim_path=$shim STAND_IN_GPU=gfx90a, check tiny 2 "$main" "$objects/tiny1.o" others.o
 same "$(readelf -lW linked/tiny | grep -c LOAD)" $(($(readelf -lW fat/tiny | grep -c LOAD) + 1))
 
 # On Linux 4.18, a PIE's program headers must have an address equal to their offset.

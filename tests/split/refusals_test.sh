@@ -43,7 +43,7 @@ echo '.section .hip_fatbin,"a"; inside: .byte 0; .data; .quad inside' >pointer.s
 link_with_hip pointed -shared -Wl,-z,noexecstack "$objects/plain1.o" pointer.s
 refused 'something other than a wrapper refers' pointed
 echo 'void __hipRegisterFatBinary(void) {}' >own.c
-"$CLANG" -fPIC -c own.c
+"$CLANG" -fPIC -x c -c own.c
 link_with_hip own -shared "$objects/plain1.o" own.o
 refused 'does not import __hipRegisterFatBinary' own --link-shim
 

@@ -74,5 +74,6 @@ link_with_hip program "$objects"/{main,foreign1,plain2,plain3}.o
 rocm-ck split program -o out >/dev/null
 expect 0 'sycl-riscv64-unknown-elf--rv64 +8192 +program#0' rocm-ck ls out/.kpack/program_other.kpack
 gpus 120001
-STAND_IN_GPU=gfx1201,amdgcnspirv, as_fat 2
-[[ $output == 'ran amdgcnspirv'* ]] || fail "$output"
+STAND_IN_GPU=gfx1201,amdgcnspirv, expect 2 'ran amdgcnspirv [0-9]+' ./program
+wanted=${BASH_REMATCH[0]}
+STAND_IN_GPU=gfx1201,amdgcnspirv, expect 2 "$wanted" preloaded out/program

@@ -100,11 +100,9 @@ void unregisterUnit(void** handle) noexcept {
 #pragma GCC visibility push(default)
 extern "C" {
 
-// What `split --link-shim` makes a binary call.
-void** rocm_ck_shim_register(const void* wrapper) {
-    return rocm_ck::host::registerOrReport(wrapper);
-}
-void rocm_ck_shim_unregister(void** handle) { rocm_ck::host::unregisterUnit(handle); }
+// What `split --link-shim` makes a binary call. The names are short to fit in the place of HIP's.
+void** rocm_ck_reg(const void* wrapper) { return rocm_ck::host::registerOrReport(wrapper); }
+void rocm_ck_un(void** handle) { rocm_ck::host::unregisterUnit(handle); }
 
 // What it calls otherwise, when this library is preloaded.
 // NOLINTBEGIN(bugprone-reserved-identifier)
