@@ -1,28 +1,41 @@
 #include "split/host_file.hpp"
 
+#include "base/target_id.hpp"
 #include "split/link_shim.hpp"
 
 #include <msgpack/pack.hpp>
 
+#include <set>
 #include <sstream>
 
 namespace rocm_ck::host {
 namespace {
 
-std::string encodeMarker(const HostFileOptions& options) {
+std::set<std::string> processorsOf(const FatBinary& fat) {
+    std::set<std::string> processors;
+    for (const Bundle& bundle : fat.bundles)
+        for (const BundleEntry& entry : bundle.entries)
+            if (const auto id = TargetId::tryParse(entry.id); id && !entry.isPlaceholder())
+                processors.insert(id->processor);
+    return processors;
+}
+
+std::string encodeMarker(const FatBinary& fat, const HostFileOptions& options) {
     std::ostringstream bytes;
     msgpack::packer<std::ostream> out(bytes);
     const auto text = [&](Bytes value) {
         const auto size = static_cast<std::uint32_t>(value.size());
         out.pack_str(size).pack_str_body(value.data(), size);
     };
-    out.pack_map(2);
+    out.pack_map(3);
     text("kpack_search_paths");
     out.pack_array(static_cast<std::uint32_t>(options.search_paths.size()));
     for (const std::string& path : options.search_paths)
         text(path);
     text("kernel_name");
     text(options.name);
+    text(kProcessorsKey);
+    text(join(processorsOf(fat), ","));
     return bytes.str();
 }
 
@@ -30,7 +43,7 @@ std::string encodeMarker(const HostFileOptions& options) {
 
 void writeHostFile(const FatBinary& fat, const HostFileOptions& options, const std::string& path) {
     const Elf64_Shdr& code = fat.elf.sections[fat.section];
-    const std::string marker = encodeMarker(options);
+    const std::string marker = encodeMarker(fat, options);
     OutputFile out(path);
     ElfRewriter rewriter(fat, out);
     out.write(marker);

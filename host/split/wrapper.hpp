@@ -18,6 +18,8 @@ struct Wrapper {
 
 inline constexpr std::string_view kWrapperSection = ".hipFatBinSegment";
 inline constexpr std::string_view kMarkerSection = ".rocm_kpack_ref";
+/// A key of ours in the marker: the processors that the binary had code for.
+inline constexpr std::string_view kProcessorsKey = "rocm_ck_processors";
 inline constexpr std::string_view kSpirvTarget = "amdgcnspirv";
 
 } // namespace rocm_ck::host

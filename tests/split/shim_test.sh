@@ -57,6 +57,14 @@ rm "$pack"
 expect 3 "no code for gfx1100: $pack is missing.*error 209" preloaded broken/program
 same "$(grep -c rocm_ck: <<<"$output")" 1
 
+# Another GPU's pack does not excuse that. A GPU that never had code is named only if it is alone.
+gpus 90010 110000
+STAND_IN_GPU=gfx90a:xnack-, expect 0 "$pack is missing" preloaded broken/program
+gpus 100306
+STAND_IN_GPU=gfx1036, expect 3 "program_gfx1036.kpack is missing" preloaded out/program
+gpus 100306 110000
+as_fat 0
+
 # Loaded privately, as Python does, HIP is out of the preloaded library's sight.
 rocm-ck split "$objects/libunits.so" -o library >/dev/null
 rocm-ck split "$objects/libunits.so" -o linked --link-shim >/dev/null

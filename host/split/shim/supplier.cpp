@@ -72,25 +72,66 @@ public:
         if (!mapped)
             throw Error(ROCM_CK_IO_ERROR, "cannot find a split binary's path in /proc/self/maps");
         binary_ = mapped->path;
-        marker_ = reading(binary_, [&] {
-            return SplitMarker::parse(
-                {std::bit_cast<const char*>(wrapper.pointer), SplitMarker::kMaxSize});
+        const Bytes marker(std::bit_cast<const char*>(wrapper.pointer), SplitMarker::kMaxSize);
+        reading(binary_, [&] {
+            marker_ = SplitMarker::parse(marker);
+            MsgpackReader in(marker);
+            in.forEachPair([&](Bytes key) {
+                if (key == kProcessorsKey)
+                    built_for_ = split(in.string(), ',');
+                else
+                    in.skip();
+            });
         });
     }
 
-    void addCodeFor(const Gpu& gpu) {
+    void run(const std::vector<Gpu>& gpus) {
+        const bool has_spirv =
+            lookUp(std::string(kSpirvTarget)).outcome == SplitLookup::Outcome::Found;
+        // A GPU that the binary never had code for, such as a desktop's integrated one, is worth a
+        // line only if no other GPU has a pack either.
+        bool any_pack = has_spirv;
+        std::vector<std::string> never_built;
+        for (const Gpu& gpu : gpus) {
+            const Result result = addCodeFor(gpu.id);
+            if (!gpu.visible)
+                continue;
+            any_pack = any_pack || result.has_pack;
+            if (result.has_code || has_spirv)
+                continue;
+            const std::string message =
+                cat(binary_, " has no code for ", gpu.id.str(), ": ", join(problems_, "; "));
+            if (result.lost_pack || (built_for_.empty() && !result.has_pack))
+                supplier_.reportOnce(message);
+            else
+                never_built.push_back(message);
+        }
+        for (std::size_t i = 0; !any_pack && i < never_built.size(); ++i)
+            supplier_.reportOnce(never_built[i]);
+    }
+
+private:
+    struct Result {
+        bool has_code = false;
+        bool has_pack = false;
+        bool lost_pack = false; ///< one that the splitter wrote
+    };
+
+    Result addCodeFor(const TargetId& gpu) {
         problems_.clear();
-        std::vector<TargetId> unserved = everySettingOf(gpu.id);
+        Result result;
+        std::vector<TargetId> unserved = everySettingOf(gpu);
         const std::size_t settings = unserved.size();
-        const bool has_pack = serve(unserved, gpu.id.processor);
-        const bool has_generic_pack =
-            !unserved.empty() && !gpu.id.generic().empty() && serve(unserved, gpu.id.generic());
-        const bool has_spirv = code_.contains(std::string(kSpirvTarget));
-        // A unit that is not in the pack was not built for this GPU, which is HIP's to report.
-        if (unserved.size() == settings && !has_pack && !has_generic_pack && !has_spirv &&
-            gpu.visible)
-            supplier_.reportOnce(
-                cat(binary_, " has no code for ", gpu.id.str(), ": ", join(problems_, "; ")));
+        for (const std::string_view processor : {std::string_view(gpu.processor), gpu.generic()}) {
+            if (processor.empty() || unserved.empty())
+                break;
+            if (serve(unserved, processor))
+                result.has_pack = true;
+            else if (std::ranges::find(built_for_, processor) != built_for_.end())
+                result.lost_pack = true;
+        }
+        result.has_code = unserved.size() < settings;
+        return result;
     }
 
     SplitLookup lookUp(const std::string& target) {
@@ -109,7 +150,6 @@ public:
         }
     }
 
-private:
     /// Only the running HIP knows a GPU's feature settings, so it gets the code for each. Removes
     /// those that now have code. False if there is no pack for `processor`.
     bool serve(std::vector<TargetId>& unserved, std::string_view processor) {
@@ -146,6 +186,7 @@ private:
     std::map<std::string, Buffer>& code_;
     std::string binary_;
     SplitMarker marker_;
+    std::vector<std::string_view> built_for_; ///< empty if another tool split it
     std::vector<std::string> problems_;
 };
 
@@ -159,12 +200,8 @@ std::unique_ptr<BundleImage> Supplier::bundleFor(const Wrapper& wrapper) {
     std::map<std::string, Buffer> code;
     try {
         static const auto* const gpus = new std::vector(findGpus());
-        if (!gpus->empty() && !finder_.disabled()) {
-            Search search(*this, wrapper, code);
-            search.lookUp(std::string(kSpirvTarget));
-            for (const Gpu& gpu : *gpus)
-                search.addCodeFor(gpu);
-        }
+        if (!gpus->empty() && !finder_.disabled())
+            Search(*this, wrapper, code).run(*gpus);
     } catch (const Error& error) {
         reportOnce(error.what());
     }
