@@ -24,8 +24,8 @@ std::string encodeMarker(const FatBinary& fat, const HostFileOptions& options) {
     std::ostringstream bytes;
     msgpack::packer<std::ostream> out(bytes);
     const auto text = [&](Bytes value) {
-        const auto size = static_cast<std::uint32_t>(value.size());
-        out.pack_str(size).pack_str_body(value.data(), size);
+        out.pack_str(static_cast<std::uint32_t>(value.size()));
+        bytes << value;
     };
     out.pack_map(3);
     text("kpack_search_paths");

@@ -32,7 +32,9 @@ class Elf:
 
     def section(self, name):
         wanted = name.encode() + b"\0"
-        return next(s for s in self.sections if self.read(f"{len(wanted)}s", self.names + s[0]) == (wanted,))
+        return next(
+            s for s in self.sections if self.read(f"{len(wanted)}s", self.names + s[0]) == (wanted,)
+        )
 
     def offset_of(self, address):
         loads = (s for s in self.segments if s[0] == PT_LOAD)
@@ -72,7 +74,9 @@ def objects(fat_path, split_path, library):
     cache = ctypes.c_void_p()
     assert kpack.kpack_cache_create(ctypes.byref(cache)) == 0
     count = 0
-    for (_, bundle, _), (magic, marker, index) in zip(fat.wrappers(), split.wrappers(), strict=True):
+    for (_, bundle, _), (magic, marker, index) in zip(
+        fat.wrappers(), split.wrappers(), strict=True
+    ):
         assert magic == b"HIPK"
         assert marker == split.section(".rocm_kpack_ref")[4]
         for target, wanted in entries(fat.data, bundle):

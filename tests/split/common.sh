@@ -3,6 +3,7 @@
 # shellcheck source=../support/shell.sh
 source "$SOURCE/tests/support/shell.sh"
 here=$SOURCE/tests/split
+# shellcheck disable=SC2034 # the tests use it
 objects=$BUILD/tests/split/objects
 stand_in=$BUILD/tests/split/hip
 shim=$BUILD/lib/librocm_ck_shim.so.0

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # usage: fuzz_test.sh [LIBFUZZER_OPTION...]    Without options, a short run that is always the same.
+# Every output is synced, which takes no time in memory.
+[[ ! -w /dev/shm ]] || export TMPDIR=/dev/shm
 # shellcheck source=common.sh
 source "$SOURCE/tests/split/common.sh"
 
@@ -40,4 +42,4 @@ done
 (($# > 0)) || set -- -seed=1 -runs=10000
 "$BUILD/tests/split/host_elf_fuzzer" "-artifact_prefix=$BUILD/tests/split/" -timeout=30 "$@" corpus 2>log ||
     fail "$(tail -60 log)"
-tail -2 log
+grep -E "DONE|^Done" log

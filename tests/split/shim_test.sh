@@ -42,7 +42,9 @@ HSA_OVERRIDE_GFX_VERSION=11.0.0 as_fat 0
 gpus 110000
 rocm-ck split program -o compact --compact >/dev/null
 prints "$wanted" preloaded compact/program
-rocm-ck split program -o by-path "--link-shim=$shim" >/dev/null
+# shellcheck disable=SC2016 # the loader expands it
+rocm-ck split program -o by-path '--link-shim=$ORIGIN/shim.so' >/dev/null
+cp "$shim" by-path/shim.so
 prints "$wanted" env "LD_LIBRARY_PATH=$stand_in" by-path/program
 prints "$wanted" preloaded by-path/program
 
