@@ -24,8 +24,13 @@ add_subdirectory(host)
 
 include(cmake/RocmCkKernels.cmake)
 _rocm_ck_use_headers("${PROJECT_SOURCE_DIR}/rocm_ck/include" "${PROJECT_SOURCE_DIR}/device/include")
+include(cmake/RocmCkPackages.cmake)
+_rocm_ck_use_runtime(${PROJECT_VERSION} "${PROJECT_BINARY_DIR}/lib")
 add_subdirectory(device)
 
+if(ROCM_CK_INSTALL)
+    add_subdirectory(packaging)
+endif()
 if(ROCM_CK_BUILD_EXAMPLES)
     add_subdirectory(examples)
 endif()

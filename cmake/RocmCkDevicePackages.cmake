@@ -1,0 +1,91 @@
+# From a list of packs to one package for each processor, and the meta-packages over those.
+
+function(_rocm_ck_processor_of_pack out pack)
+    cmake_path(GET pack FILENAME file)
+    if(NOT file MATCHES "_(sm_[0-9]+[a-z]?|[a-z][a-z0-9-]*)\\.kpack$")
+        message(FATAL_ERROR "rocm_ck: ${pack} is not named NAME_PROCESSOR.kpack")
+    endif()
+    set(${out} ${CMAKE_MATCH_1} PARENT_SCOPE)
+endfunction()
+
+function(_rocm_ck_require_packs call packs wanted)
+    _rocm_ck_normalize_targets(missing "${wanted}")
+    list(TRANSFORM missing REPLACE ":.*" "")
+    foreach(pack IN LISTS packs)
+        _rocm_ck_processor_of_pack(processor "${pack}")
+        list(REMOVE_ITEM missing ${processor})
+    endforeach()
+    if(missing)
+        message(FATAL_ERROR "${call}: there is no pack for ${missing}")
+    endif()
+endfunction()
+
+# The processors that run this one's code and have no package of their own.
+function(_rocm_ck_also_served out processor packaged)
+    get_property(all GLOBAL PROPERTY ROCM_CK_ALL_TARGETS)
+    set(served)
+    foreach(other IN LISTS all)
+        get_property(generic GLOBAL PROPERTY ROCM_CK_GENERIC_OF_${other})
+        if("${generic}" STREQUAL "${processor}" AND NOT other IN_LIST packaged)
+            list(APPEND served ${other})
+        endif()
+    endforeach()
+    set(${out} "${served}" PARENT_SCOPE)
+endfunction()
+
+# A pack that is missing or damaged stops the install, and so the package.
+function(_rocm_ck_install_pack pack destination component)
+    _rocm_ck_quote(quoted "${pack}")
+    install(CODE "execute_process(COMMAND \"$<TARGET_FILE:rocm_ck::tool>\" verify ${quoted}
+        OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)" COMPONENT ${component})
+    install(FILES "${pack}" DESTINATION "${destination}" COMPONENT ${component})
+endfunction()
+
+function(_rocm_ck_add_device_packages prefix host about destination packs)
+    set(processors)
+    foreach(pack IN LISTS packs)
+        _rocm_ck_processor_of_pack(processor "${pack}")
+        list(APPEND processors ${processor})
+        # Debian allows no underscore in a name.
+        string(REPLACE "_" "-" package_of_${processor} ${prefix}-${processor})
+        _rocm_ck_install_pack("${pack}" "${destination}" ${package_of_${processor}})
+    endforeach()
+    list(REMOVE_DUPLICATES processors)
+    list(SORT processors COMPARE NATURAL)
+
+    set(groups)
+    foreach(processor IN LISTS processors)
+        _rocm_ck_also_served(served ${processor} "${processors}")
+        set(text "${about}\n\nThis package has the kernels for ${processor}.")
+        if(served)
+            list(JOIN served "\n  " lines)
+            string(APPEND text " They also serve:\n  ${lines}")
+        endif()
+        list(TRANSFORM served PREPEND ${prefix}-)
+        _rocm_ck_declare_package(${package_of_${processor}} KIND device NEEDS ${host}
+            PROVIDES ${prefix}-device ${served}
+            SUMMARY "Kernels of ${prefix} for ${processor}" DESCRIPTION "${text}")
+
+        get_property(family GLOBAL PROPERTY ROCM_CK_FAMILY_OF_${processor})
+        string(TOLOWER "${family}" family)
+        list(REMOVE_ITEM family cpu)
+        foreach(group ${family} all)
+            if(NOT group IN_LIST groups)
+                list(APPEND groups ${group})
+                set(members_of_${group})
+            endif()
+            list(APPEND members_of_${group} ${package_of_${processor}})
+        endforeach()
+    endforeach()
+
+    foreach(group IN LISTS groups)
+        set(which "every")
+        if(NOT group STREQUAL "all")
+            string(TOUPPER ${group} family)
+            set(which "every ${family}")
+        endif()
+        _rocm_ck_declare_package(${prefix}-${group} KIND meta NEEDS ${members_of_${group}}
+            SUMMARY "Kernels of ${prefix} for ${which} target"
+            DESCRIPTION "${about}\n\nThis metapackage installs the kernels for ${which} target.")
+    endforeach()
+endfunction()

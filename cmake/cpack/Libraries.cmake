@@ -1,0 +1,36 @@
+# Finds the programs and shared libraries in a staged package.
+
+# Sets `binaries`, and three lists about libraries: `libraries` has their paths, `public_sonames`
+# those that the dynamic linker finds by itself, and `private_sonames` the rest.
+function(find_binaries root)
+    set(results binaries libraries public_sonames private_sonames)
+    foreach(result IN LISTS results)
+        set(${result} "")
+    endforeach()
+    file(GLOB_RECURSE files "${root}/*")
+    foreach(file IN LISTS files)
+        if(IS_SYMLINK "${file}")
+            continue()
+        endif()
+        # ELF, but not for a GPU (machine 0xe0).
+        file(READ "${file}" head LIMIT 20 HEX)
+        if(NOT head MATCHES "^7f454c46" OR head MATCHES "e000$")
+            continue()
+        endif()
+        execute_process(COMMAND env LC_ALL=C readelf --dynamic "${file}" OUTPUT_VARIABLE dynamic
+            COMMAND_ERROR_IS_FATAL ANY)
+        if(dynamic MATCHES "\\(NEEDED\\)")
+            list(APPEND binaries "${file}")
+        endif()
+        if(dynamic MATCHES "Library soname: \\[([A-Za-z0-9_.+-]+)\\]")
+            list(APPEND libraries "${file}")
+            cmake_path(GET file PARENT_PATH directory)
+            if(directory STREQUAL "${root}/usr/${ROCM_CK_LIBDIR}" OR directory STREQUAL "${root}/usr/lib")
+                list(APPEND public_sonames ${CMAKE_MATCH_1})
+            else()
+                list(APPEND private_sonames ${CMAKE_MATCH_1})
+            endif()
+        endif()
+    endforeach()
+    return(PROPAGATE ${results})
+endfunction()
