@@ -41,6 +41,7 @@ int runQuery(const Invocation& call);
 int runDevices(const Invocation& call);
 int runCheck(const Invocation& call);
 int runDoctor(const Invocation& call);
+int runReport(const Invocation& call);
 
 host::pack::WriteOptions writeOptionsFor(const PackSettings& settings);
 void printSummary(const host::pack::PackSummary& summary);

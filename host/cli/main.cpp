@@ -101,6 +101,9 @@ private:
         addJson(add("devices", "List devices without starting a GPU runtime", runDevices));
         add("doctor", "Find what keeps kernels from running here, and how to fix it", runDoctor);
 
+        add("report", "Show the installed kernels by target", runReport)
+            .add_option("-o,--output", call_.output, "Write a self-contained HTML page instead");
+
         CLI::App& check = add("check", "Run installed kernels against a reference", runCheck);
         check.add_option("--device", call_.device, "cpu or hip:N (default: the best one)");
         check.add_option("PATTERN", call_.name, "Only kernels whose names contain this");

@@ -1,0 +1,114 @@
+// Reads the report's facts from the code objects themselves, so it covers every op family.
+#include "cli/report.hpp"
+
+#include "catalogue/shelf.hpp"
+#include "object/code_object.hpp"
+
+#include <algorithm>
+
+namespace rocm_ck::cli {
+
+using namespace host;
+
+namespace {
+
+std::string libraryOf(const ShelvedPack& shelved) {
+    std::string name = shelved.path.substr(shelved.path.rfind('/') + 1);
+    name.resize(name.rfind('.'));
+    if (!shelved.processor.empty())
+        name.resize(std::min(name.size(), name.rfind("_" + shelved.processor)));
+    return name;
+}
+
+KernelBuild buildOf(const KernelInfo& kernel, std::uint64_t object_bytes) {
+    KernelBuild build{.object_bytes = object_bytes};
+    for (const Function& pass : kernel.passes) {
+        build.vector_registers = std::max(build.vector_registers, pass.vector_registers);
+        build.scalar_registers = std::max(build.scalar_registers, pass.scalar_registers);
+        build.lds_bytes = std::max(build.lds_bytes, pass.lds_bytes);
+        build.scratch_bytes = std::max(build.scratch_bytes, pass.scratch_bytes);
+    }
+    return build;
+}
+
+void addPack(const ShelvedPack& shelved, Report& report) {
+    const pack::Pack& pack = *shelved.pack;
+    ReportPack summary{shelved.path, join(pack.targets(), ", "), 0, pack.file().size(), 0};
+    for (const pack::Entry& entry : pack.entries()) {
+        ++summary.objects;
+        summary.object_bytes += entry.size;
+        try {
+            const Buffer bytes = pack.read(entry);
+            const std::string processor = entry.target.substr(0, entry.target.find(':'));
+            // The first copy in search order is the one that programs get.
+            for (const KernelInfo& kernel : inspectCodeObject(bytes.view()).kernels)
+                report.libraries[libraryOf(shelved)][kernel.name][processor].emplace(
+                    entry.target, buildOf(kernel, entry.size));
+        } catch (const Malformed& error) {
+            report.problems.push_back(cat(shelved.path, ": '", entry.name, "': ", error.what()));
+        } catch (const Error& error) {
+            report.problems.emplace_back(error.what());
+        }
+    }
+    report.packs.push_back(std::move(summary));
+}
+
+/// Processors by generation, then generic targets, then the CPU.
+bool comesBefore(const std::string& a, const std::string& b) {
+    const auto key = [](const std::string& name) {
+        return std::tuple(name == "cpu", name.ends_with("-generic"),
+                          std::min(name.size(), name.find('-')), std::string_view(name));
+    };
+    return key(a) < key(b);
+}
+
+void addColumns(Report& report) {
+    std::set<std::string> installed;
+    for (const auto& [library, kernels] : report.libraries)
+        for (const auto& [name, by_processor] : kernels)
+            for (const auto& [processor, builds] : by_processor)
+                installed.insert(processor);
+    std::set<std::string> columns = installed;
+    std::map<std::string, std::vector<std::string>> also_served;
+    for (const TargetInfo& target : detail::kTargets)
+        if (target.built_by_default)
+            columns.insert(target.name);
+        else if (!installed.contains(target.name) &&
+                 installed.contains(std::string(target.generic)))
+            also_served[std::string(target.generic)].emplace_back(target.name);
+    report.columns.assign(columns.begin(), columns.end());
+    std::ranges::sort(report.columns, comesBefore);
+    for (const auto& [generic, processors] : also_served)
+        report.notes.push_back(cat(generic, " also serves ", join(processors, ", ")));
+}
+
+} // namespace
+
+Report gatherReport(const std::vector<std::string>& directories) {
+    Report report;
+    Shelf shelf(directories, "");
+    for (const ShelvedPack& shelved : shelf.survey(nullptr).packs)
+        try {
+            if (shelved.failure)
+                report.problems.emplace_back(shelved.failure->what());
+            else
+                addPack(shelved, report);
+        } catch (const Error& error) {
+            report.problems.emplace_back(error.what());
+        }
+    if (report.libraries.empty())
+        report.problems.push_back(cat("no kernels are installed in ", join(directories, ", ")));
+    addColumns(report);
+    return report;
+}
+
+ReportCell cellOf(const BuildsByProcessor& kernel, const std::string& processor) {
+    if (const auto own = kernel.find(processor); own != kernel.end())
+        return {ReportCell::Kind::Native, &own->second};
+    const std::string generic(TargetId{processor, {}}.generic());
+    if (const auto shared = kernel.find(generic); shared != kernel.end())
+        return {ReportCell::Kind::Generic, &shared->second};
+    return {};
+}
+
+} // namespace rocm_ck::cli
