@@ -24,4 +24,4 @@ endif()
 
 # OLDEST_HOST is the first release that reads today's packs. Raise it only with the pack format.
 _rocm_ck_finish_packages(rocm-ck rocm-ck-libs VERSION ${PROJECT_VERSION} OLDEST_HOST 0.1.0
-    MAINTAINER "${ROCM_CK_MAINTAINER}" LICENSE MIT LICENSE_FILE "${PROJECT_SOURCE_DIR}/LICENSE")
+    MAINTAINER "${ROCM_CK_MAINTAINER}" LICENSE_NAME MIT LICENSE_FILE "${PROJECT_SOURCE_DIR}/LICENSE")

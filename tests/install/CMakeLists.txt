@@ -1,0 +1,26 @@
+# Installs and packages. Most tests work on a second, small release build that `release` makes.
+function(install_test name)
+    rocm_ck_shell_test(install.${name} ${name}.sh)
+    set_tests_properties(install.${name} PROPERTIES LABELS install FIXTURES_REQUIRED "${ARGN}")
+    set_property(TEST install.${name} APPEND PROPERTY ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+endfunction()
+
+install_test(release)
+install_test(root)
+install_test(remove_root)
+set_tests_properties(install.release PROPERTIES FIXTURES_SETUP release COST 1000 TIMEOUT 2400)
+set_tests_properties(install.root PROPERTIES FIXTURES_SETUP root)
+set_tests_properties(install.remove_root PROPERTIES FIXTURES_CLEANUP root)
+
+install_test(metadata release)
+install_test(apt release root)
+install_test(rpm release root)
+install_test(consumers release)
+install_test(fetch release)
+install_test(identical release)
+install_test(library release)
+install_test(split_tree release)
+install_test(manual release)
+install_test(report)
+# These run cpack or build in the release build's directory.
+set_tests_properties(install.apt install.rpm install.identical install.consumers PROPERTIES RESOURCE_LOCK release)

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# The examples, copied out of the checkout and built against installs that have been moved.
+# shellcheck source=common.sh
+source "$(dirname "$0")/common.sh"
+
+cp -r "$SOURCE/examples" .
+for package in librocm-ck0 librocm-ck-dev rocm-ck rocm-ck-cpu rocm-ck-gfx942; do
+    dpkg-deb --extract "$PACKAGES/$package"_*.deb unpacked
+done
+mv unpacked/usr 'a prefix'
+for example in gemm c plain-kernel kernel-library; do
+    build_project examples/$example $example "-DCMAKE_PREFIX_PATH=$PWD/a prefix" -DROCM_CK_TARGETS=gfx942,cpu
+    expect 0 'verified' "$(find $example -maxdepth 1 -type f -name 'example-*')"
+done
+
+# Tarballs, and pkg-config.
+unpack_tarballs cluster host cpu
+expect 0 ' passed, 0 failed' cluster/bin/rocm-ck check
+expect 1 'install rocm-ck-gfx942' cluster/bin/rocm-ck query --target gfx942 gemm_f16_64x64_pad
+unpack_tarballs cluster gfx942
+quietly cluster/bin/rocm-ck query --target gfx942 gemm_f16_64x64_pad
+read -ra flags < <(PKG_CONFIG_PATH=$PWD/cluster/lib/pkgconfig pkg-config --cflags --libs rocm_ck)
+cc examples/c/main.c -o by-pkg-config "${flags[@]}"
+LD_LIBRARY_PATH=cluster/lib expect 0 'verified' ./by-pkg-config
+
+# DESTDIR: everything is under it, and nothing names the place where it was built.
+DESTDIR=$PWD/staged quietly cmake --install "$WORK/release" --prefix /opt/somewhere
+expect 0 ' passed, 0 failed' staged/opt/somewhere/bin/rocm-ck check
+same "$(grep -rlF "$WORK" staged || true)" ""
+same "$(cd staged/opt/somewhere && find . -name kpack.h -o -name librocm_kpack.so.0 | sort | xargs)" \
+    "./include/rocm_ck/compat/rocm_kpack/kpack.h ./lib/rocm_ck/compat/librocm_kpack.so.0"
