@@ -9,7 +9,7 @@ endfunction()
 
 # As one argument in CMake's language, with nothing in it expanded.
 function(_rocm_ck_quote out text)
-    string(REGEX REPLACE "([\\\"$])" "\\\\\\1" text "${text}")
+    string(REGEX REPLACE "([\\\"$@])" "\\\\\\1" text "${text}")
     set(${out} "\"${text}\"" PARENT_SCOPE)
 endfunction()
 

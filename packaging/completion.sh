@@ -12,7 +12,7 @@ _rocm_ck() {
     elif [[ $previous == --device ]]; then
         words=$("$1" devices 2>/dev/null | sed '1d; s/ .*//')
     elif [[ $current == -* ]]; then
-        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -E '^ +-' | grep -oE -- '--[a-z-]+')
+        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -nE 's/^  (-., ?)?(--[a-z-]+).*/\2/p')
     else
         return 0 # file names, by `-o default`
     fi

@@ -3,7 +3,10 @@
 # rpmbuild would expand a macro in any text, and %(...) runs a command.
 function(spec_text out text)
     string(REPLACE "%" "%%" text "${text}")
-    string(REGEX REPLACE "(^|\n)([ \t]*)([#%])" "\\1\\2%{?nil}\\3" text "${text}")
+    # Only a no-break space keeps a line from being read as a comment or a directive.
+    string(ASCII 194 160 space)
+    string(REGEX REPLACE "\n([ \t]*[#%])" "\n${space}\\1" text "\n${text}")
+    string(SUBSTRING "${text}" 1 -1 text)
     set(${out} "${text}" PARENT_SCOPE)
 endfunction()
 

@@ -4,7 +4,8 @@
 source "$(dirname "$0")/common.sh"
 
 enter_clean_system
-apt_get() { quietly inside apt-get -y "$@"; }
+# By default apt upgrades all that comes from one source together, needed or not.
+apt_get() { quietly inside apt-get -y -o APT::Get::Upgrade-By-Source-Package=false "$@"; }
 version_of() { inside dpkg-query --show "$1" | cut -f 2; }
 publish() {
     cp "$@" root/repository

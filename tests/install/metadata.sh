@@ -24,7 +24,7 @@ for package in $devices; do
     expect 0 '^rocm-ck-device ' deb "$package" Provides
     expect 0 'rocm-ck-device = ' rpm_of "$package" provides
     same "$(deb "$package" Depends)" "librocm-ck0 (>= 0.1.0), librocm-ck0 (<< 1)"
-    same "$(rpm_of "$package" requires | grep -v ^rpmlib | xargs)" "rocm-ck-libs < 1 rocm-ck-libs >= 0.1.0"
+    same "$(rpm_of "$package" requires | grep -v ^rpmlib | LC_ALL=C sort | xargs)" "rocm-ck-libs < 1 rocm-ck-libs >= 0.1.0"
     same "$(deb "$package" Conflicts)$(deb "$package" Breaks)$(rpm_of "$package" conflicts)" ""
     expect 0 "$package " deb rocm-ck-all Depends
 done

@@ -35,7 +35,8 @@ quietly configure PROCESSORS gfx942 gfx1100
 quietly cpack --config build/CPackConfig.cmake -G 'DEB;RPM' -B "$PWD/out"
 
 same "$(dpkg-deb --field out/solver_*.deb Description)" "$text"$'\n first\n %files\n # hash\n .\n Depends: '"$text"
-same "$(rpm -qp --queryformat '%{SUMMARY}|%{DESCRIPTION}' out/solver-2*.rpm)" "$text|$description"
+same "$(rpm -qp --queryformat '%{SUMMARY}|%{DESCRIPTION}' out/solver-2*.rpm | sed 's/^\xc2\xa0//')" \
+    "$text|$description"
 
 dpkg-deb --extract out/solver_*.deb root
 same "$(find root -name '*.kpack' -type f)" ""

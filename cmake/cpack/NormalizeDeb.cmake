@@ -1,0 +1,10 @@
+# cpack leaves the builder's umask in the outer archive of a .deb, so that archive is made again.
+set(work "${CPACK_TOPLEVEL_DIRECTORY}/members")
+file(MAKE_DIRECTORY "${work}")
+foreach(package IN LISTS CPACK_PACKAGE_FILES)
+    execute_process(COMMAND ar t "${package}" OUTPUT_VARIABLE members COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX MATCHALL "[^\n]+" members "${members}")
+    execute_process(COMMAND ar x "${package}" WORKING_DIRECTORY "${work}" COMMAND_ERROR_IS_FATAL ANY)
+    file(REMOVE "${package}")
+    execute_process(COMMAND ar rcSD "${package}" ${members} WORKING_DIRECTORY "${work}" COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
