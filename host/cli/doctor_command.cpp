@@ -51,6 +51,8 @@ private:
         printLine("         fix: " + fix);
     }
 
+    static bool isOurs(const std::string& pack) { return fileNameOf(pack).starts_with("rocm_ck_"); }
+
     static bool usesApt() { return ::access("/etc/debian_version", F_OK) == 0; }
 
     static std::string install(const std::string& package) {
@@ -153,8 +155,7 @@ private:
             } catch (const Error& error) {
                 const std::string package =
                     packageFor(kDefaultPackagePrefix, {shelved.processor, {}});
-                const bool is_ours =
-                    fileNameOf(shelved.path).starts_with("rocm_ck_") && !package.empty();
+                const bool is_ours = isOurs(shelved.path) && !package.empty();
                 problem(
                     error.what(),
                     is_ours
@@ -191,6 +192,8 @@ private:
             problem(cat(subject, " has no pack in ", join(shelf_.directories(), ", "),
                         others.empty() ? "" : "; there is code only for ", join(others, ", ")),
                     getCode(target));
+        if (!usable.empty() && std::ranges::none_of(usable, isOurs))
+            note(subject + " has other libraries' kernels, but not rocm_ck's own", getCode(target));
     }
 
     KfdTopology topology_ = readKfdTopology();

@@ -23,6 +23,9 @@ gpus 100302
 install_pack gfx10-3-generic
 export HIP_STUB_DEVICES=gfx1032
 expect 0 'gfx1032. is served by.*no problems' rocm-ck doctor
+mv lib/rocm_ck/{rocm_ck,other}_gfx10-3-generic.kpack
+expect 0 "not rocm_ck's own.*install rocm-ck-gfx1032" rocm-ck doctor
+mv lib/rocm_ck/{other,rocm_ck}_gfx10-3-generic.kpack
 HIP_STUB_VERSION=60300000 expect 1 'needs HIP 6.4, but this is HIP 6.3.*ROCM_CK_TARGETS=gfx1032' rocm-ck doctor
 
 # Root may open anything, unless it gives that power up.
