@@ -38,6 +38,10 @@ rocm_ck_layer(pack rocm_ck_base PkgConfig::ROCM_CK_ZSTD)
 rocm_ck_layer(object rocm_ck_pack ZLIB::ZLIB PkgConfig::ROCM_CK_MD)
 rocm_ck_layer(catalogue rocm_ck_object)
 rocm_ck_layer(backend rocm_ck_object "${ROCM_CK_BOOST_CONTEXT}" ${CMAKE_DL_LIBS})
+# These run once per question. Their cost is the page faults on their code, so smaller is faster.
+foreach(layer rocm_ck_object rocm_ck_catalogue)
+    target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
 
 # Links with only the symbols of an export map showing.
 function(rocm_ck_export_only target map)

@@ -1,5 +1,7 @@
 #include "api/kernel.hpp"
 
+#include <rocm_ck/host_family.hpp>
+
 #include <limits>
 
 using namespace rocm_ck::host;
@@ -94,10 +96,15 @@ void rocm_ck_kernel::checkShape(const rocm_ck_launch_shape& shape) const {
                    " x ", shape.block[2], " threads exceeds its limit of ", limit);
     }
     // Within these limits y and z cannot reach 2^32 threads, so checkGrid() looks only at x.
-    rocm_ck::Verdict verdict;
-    if (!rocm_ck::checkGrid(shape.grid[0], shape.grid[1], shape.grid[2], shape.block[0],
-                            rocm_ck::Rules(verdict)))
+    const auto gridFits = [&](rocm_ck::Rules rules) {
+        return rocm_ck::checkGrid(shape.grid[0], shape.grid[1], shape.grid[2], shape.block[0],
+                                  rules);
+    };
+    if (!gridFits(rocm_ck::detail::silentRules())) {
+        rocm_ck::Verdict verdict;
+        gridFits(rocm_ck::Rules(verdict));
         refuse(ROCM_CK_LAUNCH_LIMIT, verdict.message());
+    }
     if (function.lds_bytes + shape.dynamic_lds_bytes > lds_limit_)
         refuse(ROCM_CK_LAUNCH_LIMIT, function.lds_bytes, " + ", shape.dynamic_lds_bytes,
                " bytes of LDS exceed the device's ", lds_limit_);

@@ -4,6 +4,7 @@
 #include "pack/pack.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 namespace rocm_ck::host::pack {
@@ -43,9 +44,17 @@ public:
     std::vector<KeyRecord> keys() const override { return {}; }
 
     std::vector<Entry> find(std::string_view name) const override {
-        return toEntries(std::ranges::equal_range(entries_, name, {}, &TocEntry::name));
+        // Sorting costs as much as dozens of scans, and most processes want only a few entries.
+        constexpr std::uint64_t kScansBeforeSorting = 16;
+        if (lookups_.fetch_add(1, std::memory_order_relaxed) >= kScansBeforeSorting)
+            return toEntries(std::ranges::equal_range(sorted(), name, {}, &TocEntry::name));
+        std::vector<TocEntry> found;
+        std::ranges::copy_if(entries_, std::back_inserter(found),
+                             [&](const TocEntry& entry) { return entry.name == name; });
+        std::ranges::sort(found, {}, &TocEntry::target);
+        return toEntries(found);
     }
-    std::vector<Entry> entries() const override { return toEntries(entries_); }
+    std::vector<Entry> entries() const override { return toEntries(sorted()); }
 
     Buffer read(const Entry& entry) const override {
         return readingEntry(path(), entry, [&] {
@@ -136,6 +145,9 @@ private:
         MsgpackReader in(toc_.view());
         Bytes scheme = "none";
         bool has_entries = false;
+        // Growing would touch twice the pages. Entries rarely take fewer bytes than this.
+        constexpr std::size_t kUsualEntrySize = 48;
+        entries_.reserve(toc_.size() / kUsualEntrySize);
         in.forEachPair([&](Bytes key) {
             has_entries = has_entries || key == "toc";
             if (key == "toc")
@@ -165,9 +177,17 @@ private:
         if (targets_.empty())
             for (const TocEntry& entry : entries_)
                 addTarget(entry.target);
-        const auto key = [](const TocEntry& entry) { return std::pair(entry.name, entry.target); };
-        if (!std::ranges::is_sorted(entries_, {}, key))
-            std::ranges::sort(entries_, {}, key);
+    }
+
+    const std::vector<TocEntry>& sorted() const {
+        const std::scoped_lock lock(mutex_);
+        if (sorted_.empty()) {
+            sorted_ = entries_;
+            std::ranges::sort(sorted_, {}, [](const TocEntry& entry) {
+                return std::pair(entry.name, entry.target);
+            });
+        }
+        return sorted_;
     }
 
     void startSlots() {
@@ -182,7 +202,7 @@ private:
 
     /// A compressed payload has no table of offsets, so it is walked as far as has been asked for.
     Extent extentOf(std::uint64_t ordinal) const {
-        const std::scoped_lock lock(blobs_mutex_);
+        const std::scoped_lock lock(mutex_);
         while (blobs_.size() <= ordinal && ordinal < slot_count_) {
             const std::uint64_t at =
                 blobs_.empty() ? payload_.offset + 4 : blobs_.back().offset + blobs_.back().size;
@@ -203,8 +223,10 @@ private:
     bool compressed_ = false;
     Extent payload_;
     std::uint64_t slot_count_ = 0;
-    mutable std::mutex blobs_mutex_;
+    mutable std::mutex mutex_;
     mutable std::vector<Extent> blobs_;
+    mutable std::vector<TocEntry> sorted_;
+    mutable std::atomic<std::uint64_t> lookups_{0};
 };
 
 } // namespace

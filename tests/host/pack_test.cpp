@@ -134,6 +134,22 @@ TEST_P(EitherKind, FixturesOfEveryFormatVersionStillRead) {
 INSTANTIATE_TEST_SUITE_P(Pack, EitherKind, testing::Bool(),
                          [](const auto& test) { return test.param ? "Compact" : "Default"; });
 
+TEST(Pack, WithoutItsIndexAPackReadsThroughItsToc) {
+    const Scratch scratch;
+    const Contents contents = sampleContents(40);
+    writeSample(scratch / "p", contents, false);
+    std::string bytes = slurp(scratch / "p").replace(16, 48, 48, '\0');
+    spit(scratch / "p", bytes.replace(bytes.rfind("rocm_ck_index"), 1, "x"));
+    const auto opened = Pack::open(scratch / "p");
+    EXPECT_EQ(opened->kind(), Pack::Kind::Foreign);
+    for (const auto& [key, object] : contents)
+        EXPECT_EQ(opened->read(opened->find(key.first, key.second).value_or(pack::Entry{})).view(),
+                  object);
+    EXPECT_EQ(readAll(*opened), contents);
+    spit(scratch / "p", bytes + "longer");
+    EXPECT_THROW(readAll(*opened), pack::PackError);
+}
+
 TEST(Pack, DeltasNeverChain) {
     const Scratch scratch;
     const std::string base = noise(500, 1);

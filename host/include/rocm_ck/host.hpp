@@ -115,7 +115,9 @@ public:
         if (!arguments.verdict())
             return {ROCM_CK_INVALID_ARGUMENT, std::string(arguments.verdict().message())};
         Status status = launchTyped(arguments.args(), arguments.scalarTypes().data(), stream);
-        return status ? status : withCallersNames(status, arguments.slots());
+        if (!status)
+            status = withCallersNames(status, arguments.slots());
+        return status;
     }
 
     /// For a kernel without a schema. A DeviceBuffer stands for its pointer.

@@ -14,6 +14,17 @@
 namespace rocm_ck {
 namespace detail {
 
+/// Rules that only say no. Clearing a fresh Verdict would be a good part of a launch's cost, and
+/// one that has already failed is never written to again, so all threads can share it.
+inline Rules silentRules() {
+    static constinit Verdict failed = [] {
+        Verdict verdict;
+        verdict.append("no");
+        return verdict;
+    }();
+    return Rules(failed);
+}
+
 template <FamilySpec Spec>
 class FamilyAdapter {
     using Traits = Family<Spec>;
@@ -35,15 +46,25 @@ class FamilyAdapter {
         return problem;
     }
 
-    static rocm_ck_status refuse(rocm_ck_status status, const Verdict& verdict, char* message) {
+    static void tell(const Verdict& verdict, char* message) {
         std::snprintf(message, ROCM_CK_MESSAGE_SIZE, "%s", verdict.message().data());
+    }
+
+    /// Runs `checks(rules)`, and only after a failure once more for the wording.
+    template <class Checks>
+    static rocm_ck_status explained(char* message, Checks checks) {
+        if (checks(silentRules()) == ROCM_CK_OK) [[likely]]
+            return ROCM_CK_OK;
+        Verdict verdict;
+        const rocm_ck_status status = checks(Rules(verdict));
+        tell(verdict, message);
         return status;
     }
 
     static rocm_ck_status planInto(const Spec& spec, const Problem& problem, int compute_units,
-                                   Verdict& verdict, rocm_ck_plan& out, char* message) {
-        if (!Traits::canRun(spec, problem, Rules(verdict)))
-            return refuse(ROCM_CK_UNSUPPORTED_PROBLEM, verdict, message);
+                                   Rules rules, rocm_ck_plan& out) {
+        if (!Traits::canRun(spec, problem, rules))
+            return ROCM_CK_UNSUPPORTED_PROBLEM;
         const auto [passes, grids, workspace_bytes] = Traits::plan(spec, problem, compute_units);
         out = {passes,
                {{grids[0].x, grids[0].y, grids[0].z}, {grids[1].x, grids[1].y, grids[1].z}},
@@ -62,7 +83,7 @@ class FamilyAdapter {
             rules.reject("the spec does not match its fingerprint");
         if (read)
             return new (std::nothrow) Decoded{read.value, Traits::slots(read.value)};
-        refuse(ROCM_CK_KERNEL_TOO_NEW, read.verdict, message);
+        tell(read.verdict, message);
         return nullptr;
     }
 
@@ -77,22 +98,23 @@ class FamilyAdapter {
     static rocm_ck_status planProblem(const void* spec, const std::int64_t* problem,
                                       std::int32_t compute_units, rocm_ck_plan* out,
                                       char* message) {
-        Verdict verdict;
-        return planInto(decoded(spec).spec, problemFrom(problem), compute_units, verdict, *out,
-                        message);
+        return explained(message, [&](Rules rules) {
+            return planInto(decoded(spec).spec, problemFrom(problem), compute_units, rules, *out);
+        });
     }
 
-    static rocm_ck_status planLaunch(const void* spec, const rocm_ck_args* c_args,
-                                     const std::uint8_t* scalar_types, std::int32_t compute_units,
-                                     rocm_ck_plan* out, char* message) {
+    __attribute__((flatten)) static rocm_ck_status
+    planLaunch(const void* spec, const rocm_ck_args* c_args, const std::uint8_t* scalar_types,
+               std::int32_t compute_units, rocm_ck_plan* out, char* message) {
         const auto& args = *reinterpret_cast<const Args*>(c_args);
         const Decoded& known = decoded(spec);
-        Verdict verdict;
-        Problem problem;
-        if (!checkSlots(known.slots, args, scalar_types, Rules(verdict)) ||
-            !Traits::readProblem(known.spec, args, problem, Rules(verdict)))
-            return refuse(ROCM_CK_INVALID_ARGUMENT, verdict, message);
-        return planInto(known.spec, problem, compute_units, verdict, *out, message);
+        return explained(message, [&](Rules rules) {
+            Problem problem;
+            if (!checkSlots(known.slots, args, scalar_types, rules) ||
+                !Traits::readProblem(known.spec, args, problem, rules))
+                return ROCM_CK_INVALID_ARGUMENT;
+            return planInto(known.spec, problem, compute_units, rules, *out);
+        });
     }
 
     static double cost(const void* spec, const std::int64_t* problem, const char* processor) {
