@@ -80,6 +80,8 @@ inline bool readProblem(const GemmSpec& spec, const Args& args, GemmProblem& pro
     for (int slot = 0; slot < spec.num_physical_tensors; ++slot) {
         const PhysicalTensor& tensor = at(spec.physical_tensors, slot);
         const auto address = reinterpret_cast<std::uintptr_t>(at(args.tensors, slot).ptr) * 8;
+        if (problem.batch <= 1 && address % (8 * kVectorBytes) == 0)
+            continue;
         const auto element_bits = static_cast<std::uint64_t>(dataTypeBits(tensor.dtype));
         if ((address & (element_bits - 1)) != 0)
             return rules.reject("a pointer is not aligned to its element type", "'",

@@ -6,6 +6,8 @@
 #include <rocm_ck/ops/gemm/rules.hpp>
 #include <rocm_ck/ops/gemm/types.hpp>
 
+#include <bit>
+
 namespace rocm_ck {
 
 /// Apart from m, n and k, a zero means the usual case.
@@ -27,13 +29,24 @@ inline constexpr long_index_t kMaxLength = 0x7fffffff - kMaxTileDimension;
 /// Stream-K blocks for each compute unit: enough for one to multiply while another waits.
 inline constexpr int kStreamKOccupancy = 2;
 
+/// The tiles that cover a length. Every launch does this several times, and dividing is slow.
+constexpr long_index_t tilesIn(long_index_t length, int tile) {
+    if ((tile & (tile - 1)) == 0)
+        return (length + tile - 1) >> std::countr_zero(static_cast<unsigned>(tile));
+    return ceilDiv(length, tile);
+}
+
+constexpr bool isWholeTiles(long_index_t length, int tile) {
+    return tilesIn(length, tile) * tile == length;
+}
+
 constexpr long_index_t batchOf(const GemmProblem& problem) {
     return problem.batch > 0 ? problem.batch : 1;
 }
 
 /// For a grouped problem this is an upper bound: every group may end in a partial tile.
 constexpr long_index_t tileRows(const GemmSpec& spec, long_index_t m, long_index_t groups) {
-    return ceilDiv(m, spec.block_tile.m) + (spec.grouped && m > 0 ? groups - 1 : 0);
+    return tilesIn(m, spec.block_tile.m) + (spec.grouped && m > 0 ? groups - 1 : 0);
 }
 
 constexpr bool isPreshuffled(const GemmSpec& spec, int slot) {
@@ -79,7 +92,7 @@ struct Grid {
 /// The grid of a kernel that gives each block one output tile, before splitting K.
 constexpr Grid tileGrid(const GemmSpec& spec, const GemmProblem& problem) {
     const long_index_t rows = tileRows(spec, problem.m, batchOf(problem));
-    const long_index_t cols = ceilDiv(problem.n, spec.block_tile.n);
+    const long_index_t cols = tilesIn(problem.n, spec.block_tile.n);
     const long_index_t batch = spec.grouped ? 1 : batchOf(problem);
     if (spec.tile_partitioner == TilePartitioner::Direct)
         return {rows, cols, batch};
@@ -88,7 +101,7 @@ constexpr Grid tileGrid(const GemmSpec& spec, const GemmProblem& problem) {
 
 /// The K steps of one output tile. An empty K still takes one, which writes the epilogue of zero.
 constexpr long_index_t stepsPerTile(const GemmSpec& spec, long_index_t k) {
-    return k > 0 ? ceilDiv(k, spec.block_tile.k) : 1;
+    return k > 0 ? tilesIn(k, spec.block_tile.k) : 1;
 }
 
 constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules rules) {
@@ -97,13 +110,13 @@ constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules ru
         if (length < 0 || length > kMaxLength)
             return rules.reject("M, N, K or the batch count is out of range", length,
                                 " is not between 0 and ", kMaxLength);
-    if (!spec.pad_m && problem.m % tile.m != 0)
+    if (!spec.pad_m && !isWholeTiles(problem.m, tile.m))
         return rules.reject("M must be a multiple of block_tile.m without pad_m", problem.m,
                             " and ", tile.m);
-    if (!spec.pad_n && problem.n % tile.n != 0)
+    if (!spec.pad_n && !isWholeTiles(problem.n, tile.n))
         return rules.reject("N must be a multiple of block_tile.n without pad_n", problem.n,
                             " and ", tile.n);
-    if (!spec.pad_k && problem.k % tile.k != 0)
+    if (!spec.pad_k && !isWholeTiles(problem.k, tile.k))
         return rules.reject("K must be a multiple of block_tile.k without pad_k", problem.k,
                             " and ", tile.k);
     const long_index_t alignment = problem.alignment;
