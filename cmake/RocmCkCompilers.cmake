@@ -34,6 +34,11 @@ function(_rocm_ck_target_flags out target hip_headers)
         endif()
         set(flags -x hip -std=c++20 -O3 -nogpuinc -nogpulib --cuda-device-only --no-gpu-bundle-output
             -fuse-cuid=none -fno-strict-aliasing --offload-arch=${target} -mcode-object-version=${version})
+        # gfx90a code that packs scalar constants into fp32 pairs gives wrong results on AMD's
+        # emulator, which is our only check of it. See also perLane().
+        if(target MATCHES "^gfx90a")
+            list(APPEND flags -fno-slp-vectorize)
+        endif()
     endif()
     set(${out} ${flags} PARENT_SCOPE)
 endfunction()

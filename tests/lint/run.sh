@@ -33,11 +33,17 @@ matching '\.py$' | each "$ruff" format --check --quiet --no-cache
 matching '\.py$' | { grep -v '^tests/' || true; } | each mypy --cache-dir="$build/mypy"
 
 echo "clang-tidy"
-tidy=(-n 1 -P "$(nproc)" clang-tidy-22 --quiet --extra-arg=-Wno-unknown-warning-option)
+# libstdc++ 12's own stable_sort uses a deprecated function.
+tidy=(-n 1 -P "$(nproc)" clang-tidy-22 --quiet --extra-arg=-Wno-unknown-warning-option
+    --extra-arg=-Wno-deprecated-declarations)
 in_build() { grep "$@" -F -x -f <(jq -r '.[].file' "$build/compile_commands.json" | sed "s|^$PWD/||") || true; }
 matching '\.(cpp|c)$' | in_build | each "${tidy[@]}" -p "$build"
 # Sources that the tests compile for themselves, and kernels, which are read as `cpu` code.
+gpu_only='__attribute__\(\(global\)\)'
 includes=(-Irocm_ck/include -Idevice/include -Ihost -Ihost/include -Ihost/compat/include -Itests -Irocm_ck/tests)
-{ matching '\.cpp$' | in_build -v; matching '\.hip$'; } | each grep -L '<hip/hip_runtime.h>' |
-    each -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- -x c++ -std=c++20 -DFIXED "${includes[@]}"
+{ matching '\.cpp$' | in_build -v; matching '\.hip$'; } |
+    { each grep -LE "<hip/hip_runtime.h>|$gpu_only" || true; } |
+    each -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- -x c++ -std=c++20 -DFIXED -fconstexpr-steps=100000000 "${includes[@]}"
+matching '\.hip$' | { each grep -lE "$gpu_only" || true; } |
+    each -I{} clang-tidy-22 --quiet {} -- -x hip -nogpuinc -nogpulib --cuda-device-only --offload-arch=gfx942
 echo "lint passed"
