@@ -50,9 +50,18 @@ function(rocm_ck_export_only target map)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS "${map}" VERSION ${PROJECT_VERSION} SOVERSION 0)
 endfunction()
 
+# Each folder of ops/ gives the library its families.cpp, and the tool its other sources.
+file(GLOB family_sources CONFIGURE_DEPENDS ops/*/families.cpp)
+file(GLOB check_sources CONFIGURE_DEPENDS ops/*.cpp ops/*/*.cpp)
+list(FILTER check_sources EXCLUDE REGEX "families\\.cpp$")
+list(TRANSFORM family_sources REPLACE "^.*/([^/]+)/families\\.cpp$" "ROCM_CK_OP_FOLDER(\\1)" OUTPUT_VARIABLE folders)
+list(JOIN folders "\n" folders)
+file(CONFIGURE OUTPUT generated/op_folders.inc CONTENT "${folders}\n")
+target_include_directories(rocm_ck_private INTERFACE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
 add_library(rocm_ck_host SHARED
     api/c_api.cpp api/catalog.cpp api/devices.cpp api/kernel.cpp api/modules.cpp
-    ops/builtin_families.cpp)
+    ops/builtin_families.cpp ${family_sources})
 add_library(rocm_ck::host ALIAS rocm_ck_host)
 target_link_libraries(rocm_ck_host PUBLIC rocm_ck PRIVATE rocm_ck_catalogue rocm_ck_backend)
 target_include_directories(rocm_ck_host PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
@@ -70,7 +79,7 @@ set_target_properties(rocm_ck_compat PROPERTIES
     OUTPUT_NAME rocm_kpack LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rocm_ck/compat")
 rocm_ck_export_only(rocm_ck_compat compat/exports.map)
 
-add_library(rocm_ck_checks STATIC ops/test_tensor.cpp ops/gemm/check.cpp)
+add_library(rocm_ck_checks STATIC ${check_sources})
 target_link_libraries(rocm_ck_checks PUBLIC rocm_ck_base rocm_ck_host)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

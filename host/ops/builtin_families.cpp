@@ -1,13 +1,28 @@
 #include "ops/builtin_families.hpp"
 
-#include <rocm_ck/gemm_spec.hpp>
-#include <rocm_ck/host_family.hpp>
+#include <vector>
 
 namespace rocm_ck::host {
 
-std::span<const rocm_ck_family* const> builtinFamilies() {
-    static constexpr std::array kFamilies = {&familyOf<GemmSpec>()};
-    return kFamilies;
+#define ROCM_CK_OP_FOLDER(folder)                                                                  \
+    namespace folder {                                                                             \
+    Families families();                                                                           \
+    }
+#include "op_folders.inc"
+#undef ROCM_CK_OP_FOLDER
+
+Families builtinFamilies() {
+    // Never destroyed: a catalog may be opened while the process exits.
+    static const auto* const all = [] {
+        auto* list = new std::vector<const rocm_ck_family*>;
+        const auto add = [&](Families more) {
+            list->insert(list->end(), more.begin(), more.end());
+        };
+#define ROCM_CK_OP_FOLDER(folder) add(folder::families());
+#include "op_folders.inc"
+        return list;
+    }();
+    return *all;
 }
 
 } // namespace rocm_ck::host

@@ -7,6 +7,9 @@
 
 namespace rocm_ck::host {
 
-std::span<const rocm_ck_family* const> builtinFamilies();
+using Families = std::span<const rocm_ck_family* const>;
+
+/// What `FOLDER::families()` returns, for each folder here.
+Families builtinFamilies();
 
 } // namespace rocm_ck::host

@@ -16,11 +16,7 @@ struct CheckOutcome {
 /// May throw Failure.
 using CheckKernel = CheckOutcome (*)(const Catalog&, Device, const InstalledKernel&);
 
-CheckOutcome checkGemm(const Catalog& catalog, Device device, const InstalledKernel& installed);
-
-/// Null for a family that has no reference here.
-inline CheckKernel checkFor(std::string_view family) {
-    return family == "gemm" ? checkGemm : nullptr;
-}
+/// Asks each folder's `FOLDER::checkFor()`. Null for a family that has no reference here.
+CheckKernel checkFor(std::string_view family);
 
 } // namespace rocm_ck::host

@@ -128,8 +128,6 @@ std::string runTrial(const Kernel& kernel, Device device, const GemmSpec& spec,
                                    : "it wrote outside the workspace";
 }
 
-} // namespace
-
 CheckOutcome checkGemm(const Catalog& catalog, Device device, const InstalledKernel& installed) {
     const GemmSpec spec = decodeSpec<GemmSpec>(installed.encoding).value;
     if (spec.num_physical_tensors != 3 + spec.numDTensors() ||
@@ -145,5 +143,11 @@ CheckOutcome checkGemm(const Catalog& catalog, Device device, const InstalledKer
     }
     return {true, join(sizes, " ")};
 }
+
+} // namespace
+
+namespace gemm {
+CheckKernel checkFor(std::string_view family) { return family == "gemm" ? checkGemm : nullptr; }
+} // namespace gemm
 
 } // namespace rocm_ck::host

@@ -37,7 +37,10 @@ constexpr GemmAlgorithm defaultAlgorithm(const Signature& signature, GpuTarget t
     Verdict left_to_make_spec;
     detail::gemm::Builder(signature, operation, Rules(left_to_make_spec)).buildOperation();
     const DataType lhs = operation.lhs().dtype;
-    const Dim3 wave_tile = nativeWaveTile(lhs, target).value_or(Dim3{16, 16, 16});
+    operation.wave_tile = {16, 16, 128};
+    const Dim3 wave_tile = detail::gemm::usesScaledMfma(operation, target)
+                               ? operation.wave_tile
+                               : nativeWaveTile(lhs, target).value_or(Dim3{16, 16, 16});
     // Rows of 64 bytes keep global loads efficient.
     const int row_elements = dataTypeBits(lhs) > 0 ? 512 / dataTypeBits(lhs) : 32;
     return {.block_tile = {64, 64, row_elements > wave_tile.k ? row_elements : wave_tile.k},

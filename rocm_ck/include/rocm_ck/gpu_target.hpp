@@ -46,6 +46,7 @@ enum class GpuTarget : std::uint8_t {
     gfx11_generic,
     gfx12_generic,
     cpu,
+    sm_90,
     _count,
 };
 

@@ -120,7 +120,8 @@ inline Json jsonOf(const GemmSpec& spec) {
         .add("block_size", spec.block_size)
         .add("lhs_group_size", spec.lhs_group_size)
         .add("lhs_block_size", spec.lhs_block_size)
-        .add("grouped", spec.grouped);
+        .add("grouped", spec.grouped)
+        .add("lds_stages", spec.lds_stages);
 }
 
 } // namespace detail

@@ -10,10 +10,10 @@
 
 namespace rocm_ck {
 
-enum class ArchFamily { CDNA, RDNA, GCN, CPU };
+enum class ArchFamily { CDNA, RDNA, GCN, CPU, NVIDIA };
 
 struct TargetInfo {
-    enum class Matrix : std::uint8_t { None, Mfma, Wmma11, Wmma12, Wmma1250 };
+    enum class Matrix : std::uint8_t { None, Mfma, Wmma11, Wmma12, Wmma1250, Mma };
     enum class Fp8 : std::uint8_t { None, Fnuz, Ocp };
     enum class Features : std::uint8_t { None, Xnack, XnackSramecc };
 
@@ -83,6 +83,7 @@ inline constexpr std::array<TargetInfo, static_cast<std::size_t>(GpuTarget::_cou
     {"gfx11-generic",   ArchFamily::RDNA, 32,  64, Matrix::Wmma11,   Fp8::None, false, Features::None,         0x54, "",                 40, true},
     {"gfx12-generic",   ArchFamily::RDNA, 32,  64, Matrix::Wmma12,   Fp8::Ocp,  false, Features::None,         0x59, "",                 64, true},
     {"cpu",             ArchFamily::CPU,  64, 320, Matrix::None,     Fp8::Ocp,  true,  Features::None,         0x00, "",                  8, true},
+    {"sm_90",        ArchFamily::NVIDIA,  32, 227, Matrix::Mma,      Fp8::Ocp,  false, Features::None,         0x00, "",                132, false},
 }};
 // clang-format on
 

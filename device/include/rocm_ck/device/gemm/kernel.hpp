@@ -25,9 +25,9 @@ private:
     static constexpr int kLanes = kThreads / detail::gemm::waveCount(Spec);
     static constexpr int kStages = detail::gemm::stageCount(Spec);
 
-    using Product = BlockProduct<detail::gemm::stagedType(Spec, Spec.lhs().dtype, kTarget),
-                                 detail::gemm::stagedType(Spec, Spec.rhs().dtype, kTarget),
-                                 Spec.block_tile, Spec.block_waves, Spec.wave_tile, kLanes>;
+    using Product = BlockProduct<detail::gemm::stagedType(Spec, 0, kTarget),
+                                 detail::gemm::stagedType(Spec, 1, kTarget), Spec.block_tile,
+                                 Spec.block_waves, Spec.wave_tile, kLanes>;
     using Sum = typename Product::Sum;
     using LhsTile = typename Product::LhsTile;
     using RhsTile = typename Product::RhsTile;

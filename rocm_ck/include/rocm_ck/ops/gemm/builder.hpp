@@ -147,6 +147,7 @@ private:
         spec_.pad_n = algorithm.pad_n;
         spec_.pad_k = algorithm.pad_k;
         spec_.preshuffle_scales = algorithm.preshuffle_scales;
+        spec_.lds_stages = algorithm.lds_stages;
     }
 
     constexpr bool nameTensors() {

@@ -55,6 +55,7 @@ struct Family<GemmSpec> {
         visit(Role::How, 46, "pad_m", spec.pad_m);
         visit(Role::How, 47, "pad_n", spec.pad_n);
         visit(Role::How, 48, "pad_k", spec.pad_k);
+        visit(Role::How, 49, "lds_stages", spec.lds_stages);
     }
 
     /// The encoding has no names, so a decoded spec gets these.

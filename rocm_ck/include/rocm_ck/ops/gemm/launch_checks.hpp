@@ -86,6 +86,9 @@ inline bool readProblem(const GemmSpec& spec, const Args& args, GemmProblem& pro
         if ((address & (element_bits - 1)) != 0)
             return rules.reject("a pointer is not aligned to its element type", "'",
                                 tensor.name.view(), "' is ", tensor.dtype);
+        if (element_bits == 4 && problem.batch > 1 && at(args.batch_strides, slot) % 2 != 0)
+            return rules.reject("a 4-bit tensor needs an even batch stride", "'",
+                                tensor.name.view(), "'");
         if (slot > 2 || !needsAlignment(spec, slot))
             continue;
         address_bits |= address;

@@ -72,9 +72,12 @@ constexpr bool checkMatrix(const GemmSpec& spec, int slot, long_index_t rows, lo
         return rules.reject("a stride is negative, or makes the output overlap itself", "'",
                             tensor.name.view(), "' has stride ", stride, " and ", contiguous,
                             " contiguous elements");
+    const long_index_t elements = stride != 0 ? stride : contiguous;
+    if (stride_is_used && elements % 2 != 0 && dataTypeBits(tensor.dtype) == 4)
+        return rules.reject("a 4-bit tensor needs an even stride", "'", tensor.name.view(),
+                            "' has stride ", elements);
     if (!needsAlignment(spec, slot))
         return true;
-    const long_index_t elements = stride != 0 ? stride : contiguous;
     if (stride_is_used && (elements & 127) * dataTypeBits(tensor.dtype) % (8 * kVectorBytes) != 0)
         return rules.reject("an unpadded kernel needs strides that are multiples of 16 bytes", "'",
                             tensor.name.view(), "' has stride ", elements, " of ", tensor.dtype);

@@ -30,21 +30,41 @@ constexpr int waveCount(const GemmSpec& spec) {
     return spec.block_waves.m * spec.block_waves.n * spec.block_waves.k;
 }
 
+/// Whether gfx950's scaled MFMA applies the scales. Otherwise the kernel does, between products.
+constexpr bool usesScaledMfma(const GemmSpec& spec, GpuTarget target) {
+    return target == GpuTarget::gfx950 && spec.wave_tile == Dim3{16, 16, 128} && hasScales(spec) &&
+           (spec.group_size == 0 || spec.scale().dtype == DataType::E8M0) &&
+           (spec.lhs_group_size == 0 || spec.lhsScale().dtype == DataType::E8M0);
+}
+
+/// Whether lhs (slot 0) or rhs (slot 1) is contiguous along k.
+constexpr bool runsAlongK(const GemmSpec& spec, int slot) {
+    return at(spec.physical_tensors, slot).layout == (slot == 0 ? Layout::Row : Layout::Col);
+}
+
 /// The type that an operand has in LDS, after widening what the target cannot multiply as it is.
-constexpr DataType stagedType(const GemmSpec& spec, DataType operand, GpuTarget target) {
+constexpr DataType stagedType(const GemmSpec& spec, int slot, GpuTarget target) {
     const DataType lhs = spec.lhs().dtype;
+    const DataType operand = at(spec.physical_tensors, slot).dtype;
     if (isFnuz(lhs) && target == GpuTarget::gfx950)
         return DataType::BF16; // FP16 would make the smallest BF8_FNUZ values subnormal
+    if (operand == DataType::FP4 && !(usesScaledMfma(spec, target) && runsAlongK(spec, slot)))
+        return DataType::FP8_OCP;
     return operand == DataType::I4 ? lhs : operand;
 }
 
-constexpr int stageCount(const GemmSpec& spec) { return spec.pipeline == Pipeline::V4 ? 2 : 1; }
+inline constexpr int kMaxStages = 8;
+
+constexpr int stageCount(const GemmSpec& spec) {
+    if (spec.lds_stages > 0)
+        return spec.lds_stages;
+    return spec.pipeline == Pipeline::V4 ? 2 : 1;
+}
 
 constexpr long_index_t stagingBytes(const GemmSpec& spec, GpuTarget target) {
     const Dim3& tile = spec.block_tile;
-    const long_index_t row_bits =
-        tile.m * dataTypeBits(stagedType(spec, spec.lhs().dtype, target)) +
-        tile.n * dataTypeBits(stagedType(spec, spec.rhs().dtype, target));
+    const long_index_t row_bits = tile.m * dataTypeBits(stagedType(spec, 0, target)) +
+                                  tile.n * dataTypeBits(stagedType(spec, 1, target));
     return row_bits * tile.k / 8 * stageCount(spec);
 }
 
@@ -169,6 +189,8 @@ constexpr bool checkOperands(const GemmSpec& spec, Rules rules) {
 constexpr bool checkOperation(const GemmSpec& spec, Rules rules) {
     if (!checkOperands(spec, rules))
         return false;
+    if (spec.grouped && spec.lhs().dtype == DataType::FP4 && !runsAlongK(spec, 0))
+        return rules.reject("a grouped FP4 lhs must be Row: a group could begin within a byte");
     for (int i = 0; i < 3 + spec.numDTensors(); ++i) {
         const PhysicalTensor& tensor = at(spec.physical_tensors, i);
         if (!isValidLayoutForRank(tensor.layout, 2))
@@ -190,7 +212,13 @@ constexpr bool checkLimits(const GemmSpec& spec, TargetSet targets, int wavefron
         return rules.reject("preshuffle_scales requires an operand with Tensor.quantize");
     if (spec.grouped && !spec.pad_m)
         return rules.reject("a grouped GEMM requires pad_m: the host cannot see the groups' sizes");
+    if (spec.lds_stages != 0 && (spec.lds_stages < 2 || spec.lds_stages > kMaxStages))
+        return rules.reject("lds_stages must be 0, or from 2 to 8", spec.lds_stages);
+    if (spec.lds_stages != 0 && (spec.pipeline == Pipeline::V1 || spec.pipeline == Pipeline::V3))
+        return rules.reject("lds_stages requires the V4, Memory or Preshuffle pipeline");
     const Dim3& tile = spec.block_tile;
+    if (dataTypeBits(spec.rhs().dtype) == 4 && tile.k % 2 != 0)
+        return rules.reject("a 4-bit operand requires an even block_tile.k", tile.k);
     if (tile.m > kMaxTileDimension || tile.n > kMaxTileDimension || tile.k > kMaxTileDimension)
         return rules.reject("block_tile needs more LDS than any target has", tile);
     const long_index_t threads =

@@ -75,6 +75,7 @@ struct GemmAlgorithm {
     bool pad_n = false;
     bool pad_k = false;
     bool preshuffle_scales = false; ///< the host has rearranged the scale tensors
+    int lds_stages = 0;             ///< 2 to 8 tiles in LDS at once; 0 is two for V4, and else one
 };
 
 /// Physical tensors are: lhs, rhs, output, D tensors, lhs scales, group offsets, rhs scales.
@@ -102,6 +103,7 @@ struct GemmSpec {
     int lhs_group_size = 0;
     int lhs_block_size = 1;
     bool grouped = false;
+    int lds_stages = 0;
 
     constexpr PhysicalTensor lhs() const { return physical_tensors[0]; }
     constexpr PhysicalTensor rhs() const { return physical_tensors[1]; }
