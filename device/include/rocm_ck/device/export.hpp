@@ -78,9 +78,10 @@ ROCM_CK_DETAIL_ENTRY(Threads)
 void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER args) {
     using namespace rocm_ck::device;
     using Kernel = KernelFor<Variant::kMade.value>;
-    constexpr int kBytes = Kernel::kShape.lds_bytes > 0 ? Kernel::kShape.lds_bytes : 1;
-    Kernel::template run<Pass>(args,
-                               Kernel::kShape.lds_bytes > 0 ? workgroupMemory<kBytes>() : nullptr);
+    [[maybe_unused]] constexpr int kBytes =
+        Kernel::kShape.lds_bytes > 0 ? Kernel::kShape.lds_bytes : 1;
+    Kernel::template run<Pass>(args, Kernel::kShape.lds_bytes > 0 ? ROCM_CK_DETAIL_ENTRY_LDS(kBytes)
+                                                                  : nullptr);
 }
 
 namespace rocm_ck::device {

@@ -5,4 +5,5 @@
 #include <rocm_ck/device/primitives/block_product.hpp>
 #include <rocm_ck/device/primitives/convert.hpp>
 #include <rocm_ck/device/primitives/target.hpp>
+#include <rocm_ck/device/primitives/tile_loader.hpp>
 #include <rocm_ck/device/primitives/vector.hpp>

@@ -1,35 +1,19 @@
 // Applies a GEMM's fused ops to its finished sums, and stores the results.
 #pragma once
 
+#include <rocm_ck/device/activations.hpp>
 #include <rocm_ck/device/gemm/tiles.hpp>
-#include <rocm_ck/device/primitives.hpp>
-#include <rocm_ck/gemm_spec.hpp>
 
 namespace rocm_ck::device::gemm {
 
-ROCM_CK_DEVICE float sigmoid(float x) { return 1 / (1 + exponential(-x)); }
-
-/// With formula 7.1.26 of Abramowitz and Stegun for erfc, which is off by at most 1.5e-7.
-ROCM_CK_DEVICE float gelu(float x) {
-    const float z = __builtin_fabsf(x) * 0.70710678F;
-    const float t = 1 / (1 + 0.3275911F * z);
-    const float series =
-        t * (0.254829592F +
-             t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
-    const float tail = 0.5F * series * exponential(-z * z);
-    return x * (x < 0 ? tail : 1 - tail);
-}
-
-template <GemmSpec Spec, class Product>
-class Epilogue {
-    using Sum = typename Product::Sum;
+/// Finishes and stores runs of sums that are neighbours in the output.
+template <GemmSpec Spec, class Sum>
+class OutputWriter {
     static constexpr DataType kOutType = Spec.output().dtype;
-    using Out = Stored<kOutType>;
-    static constexpr bool kRowMajor = Spec.output().layout == Layout::Row;
 
     /// Integer sums stay exact for as long as everything after them is integer too.
     static constexpr bool isExact() {
-        bool exact = Spec.acc_dtype == DataType::I32;
+        bool exact = std::is_integral_v<Sum>;
         for (int slot = 2; slot < 3 + Spec.numDTensors(); ++slot)
             exact = exact && isInteger(detail::at(Spec.physical_tensors, slot).dtype);
         for (int i = 0; i < Spec.num_epilogue_ops; ++i)
@@ -45,118 +29,98 @@ class Epilogue {
         return slot;
     }
 
-    // CShuffle passes a whole row of bands through LDS at a time, if that is small enough.
-    static constexpr int kBandsAtOnce =
-        Product::kBandRows * Spec.block_tile.n * 4 <= 32768 ? Product::kBandsN : 1;
-    static constexpr int kPatchRows = Product::kBandRows;
-    static constexpr int kPatchCols = Product::kBandCols * kBandsAtOnce;
-    static constexpr int kPatchInner = kRowMajor ? kPatchCols : kPatchRows;
-    static constexpr int kLength = vectorLength<Out>(kPatchInner);
-
 public:
-    static constexpr int kLdsBytes =
-        Spec.store_strategy == StoreStrategy::CShuffle ? kPatchRows * kPatchCols * 4 : 0;
+    using Out = Stored<kOutType>;
+    static constexpr bool kRowMajor = Spec.output().layout == Layout::Row;
+    /// If so, the output may be misaligned, and a run may cross its edge.
+    static constexpr bool kPadInner = kRowMajor ? Spec.pad_n : Spec.pad_m;
 
-    ROCM_CK_DEVICE Epilogue(const Args& args, OutputTile tile)
+    ROCM_CK_DEVICE OutputWriter(const Args& args, OutputTile tile)
         : args_(args), tile_(tile), out_(matrixOf<Spec, 2>(args, tile.batch)),
           stride_(args.tensors[2].strides[kRowMajor ? 0 : 1]) {}
 
-    /// Every thread must call it. It may overwrite LDS.
-    ROCM_CK_DEVICE void store(Product& product, char* lds) const {
-        if constexpr (Spec.store_strategy == StoreStrategy::Direct2D)
-            product.forEach([&](int, int row, int col, Sum sum) __attribute__((always_inline)) {
-                storeOne(tile_.row + row, tile_.col + col, sum);
-            });
-        else
-            unrolled<Product::kBandsM * Product::kBandsN / kBandsAtOnce>([&](auto patch) {
-                storePatch<patch * kBandsAtOnce>(product, reinterpret_cast<Sum*>(lds));
-            });
+    /// Rows and columns count within the tile.
+    ROCM_CK_DEVICE bool isInside(int row, int col) const {
+        return (!Spec.pad_m || tile_.row + row < tile_.row_end) &&
+               (!Spec.pad_n || tile_.col + col < args_.tensors[2].lengths[1]);
+    }
+
+    /// Whether a run is aligned, and inside from end to end.
+    template <int Count>
+    ROCM_CK_DEVICE bool takesRun(int row, int col) const {
+        return isInside(row + (kRowMajor ? 0 : Count - 1), col + (kRowMajor ? Count - 1 : 0)) &&
+               (!kPadInner || isAligned<Count>(addressOf(row, col)));
+    }
+
+    template <int Count>
+    ROCM_CK_DEVICE Vector<Out, Count> finish(int row, int col, Vector<Sum, Count> sums) const {
+        auto values = __builtin_convertvector(sums, Vector<Value, Count>);
+        if constexpr (kIsNarrowFloat<Spec.acc_dtype>)
+            values = widenVector<Spec.acc_dtype>(narrowVector<Spec.acc_dtype>(values));
+        unrolled<Spec.num_epilogue_ops>([&](auto op) { applyOp<op, Count>(values, row, col); });
+        if constexpr (isExact()) {
+            Vector<Out, Count> run;
+            unrolled<Count>([&](int i) { run[i] = narrow<kOutType>(values[i]); });
+            return run;
+        } else {
+            return narrowVector<kOutType>(values);
+        }
+    }
+
+    template <int Count>
+    ROCM_CK_DEVICE void store(int row, int col, Vector<Out, Count> run) const {
+        storeVector<Count>(addressOf(row, col), run);
     }
 
 private:
-    ROCM_CK_DEVICE bool isInside(int row, int col) const {
-        return (!Spec.pad_m || row < args_.tensors[2].lengths[0]) &&
-               (!Spec.pad_n || col < args_.tensors[2].lengths[1]);
+    template <int Count, class T>
+    ROCM_CK_DEVICE static bool isAligned(const T* address) {
+        return reinterpret_cast<std::uintptr_t>(address) % smaller(Count * sizeof(T), 16) == 0;
     }
 
     ROCM_CK_DEVICE Out* addressOf(int row, int col) const {
+        row += tile_.row;
+        col += tile_.col;
         return out_ + (kRowMajor ? row * stride_ + col : col * stride_ + row);
     }
 
-    template <int Index>
-    ROCM_CK_DEVICE Value applyOp(Value x, int row, int col) const {
+    template <int Slot, int Count>
+    ROCM_CK_DEVICE auto loadD(int row, int col) const {
+        const Strides& strides = args_.tensors[Slot].strides;
+        const long_index_t step = strides[kRowMajor ? 1 : 0];
+        const auto* from = matrixOf<Spec, Slot>(args_, tile_.batch) +
+                           ((tile_.row + row) * strides[0] + (tile_.col + col) * strides[1]);
+        if (Count == 1 || (step == 1 && isAligned<Count>(from)))
+            return loadVector<Count>(from);
+        decltype(loadVector<Count>(from)) run;
+        unrolled<Count>([&](int i) { run[i] = from[i * step]; });
+        return run;
+    }
+
+    template <EpilogueOp Op>
+    ROCM_CK_DEVICE static Value activate(Value x) {
+        if constexpr (Op == EpilogueOp::Relu)
+            return x < 0 ? 0 : x; // keeps NaN
+        else if constexpr (Op == EpilogueOp::Gelu)
+            return gelu(x);
+        else if constexpr (Op == EpilogueOp::Sigmoid)
+            return sigmoid(x);
+        else
+            return x * sigmoid(Op == EpilogueOp::FastGelu ? 1.702F * x : x);
+    }
+
+    template <int Index, int Count>
+    ROCM_CK_DEVICE void applyOp(Vector<Value, Count>& values, int row, int col) const {
         constexpr EpilogueOp kOp = Spec.epilogue_ops[Index];
         if constexpr (readsDTensor(kOp)) {
             constexpr int kSlot = slotOfOp(Index);
-            const Strides& strides = args_.tensors[kSlot].strides;
-            const Value d = widen<Spec.physical_tensors[kSlot].dtype, Value>(
-                matrixOf<Spec, kSlot>(args_, tile_.batch)[row * strides[0] + col * strides[1]]);
-            return kOp == EpilogueOp::Add ? x + d : x * d;
-        } else if constexpr (kOp == EpilogueOp::Relu) {
-            return x < 0 ? 0 : x; // keeps NaN
-        } else if constexpr (kOp == EpilogueOp::Gelu) {
-            return gelu(x);
-        } else if constexpr (kOp == EpilogueOp::Sigmoid) {
-            return sigmoid(x);
+            const auto run = loadD<kSlot, Count>(row, col);
+            unrolled<Count>([&](int i) {
+                const Value d = widen<Spec.physical_tensors[kSlot].dtype, Value>(run[i]);
+                values[i] = kOp == EpilogueOp::Add ? values[i] + d : values[i] * d;
+            });
         } else {
-            return x * sigmoid(kOp == EpilogueOp::FastGelu ? 1.702F * x : x);
-        }
-    }
-
-    ROCM_CK_DEVICE Out finish(int row, int col, Sum sum) const {
-        auto value = static_cast<Value>(sum);
-        if constexpr (kIsNarrowFloat<Spec.acc_dtype>)
-            value = widen<Spec.acc_dtype>(narrow<Spec.acc_dtype>(value));
-        unrolled<Spec.num_epilogue_ops>([&](auto op) { value = applyOp<op>(value, row, col); });
-        return narrow<kOutType>(value);
-    }
-
-    ROCM_CK_DEVICE void storeOne(int row, int col, Sum sum) const {
-        if (isInside(row, col))
-            *addressOf(row, col) = finish(row, col, sum);
-    }
-
-    /// `sums` are neighbours along the output's contiguous dimension, from (row, col) on.
-    ROCM_CK_DEVICE void storeRun(int row, int col, const Sum* sums) const {
-        constexpr int kDown = kRowMajor ? 0 : 1;
-        constexpr int kAcross = 1 - kDown;
-        constexpr bool kPadInner = kRowMajor ? Spec.pad_n : Spec.pad_m;
-        Out* to = addressOf(row, col);
-        const bool aligned =
-            !kPadInner || reinterpret_cast<std::uintptr_t>(to) % (kLength * sizeof(Out)) == 0;
-        if (aligned && isInside(row + kDown * (kLength - 1), col + kAcross * (kLength - 1))) {
-            Vector<Out, kLength> run;
-            unrolled<kLength>(
-                [&](auto i) { run[int{i}] = finish(row + kDown * i, col + kAcross * i, sums[i]); });
-            storeVector<kLength>(to, run);
-        } else if constexpr (kPadInner) {
-#pragma nounroll
-            for (int i = 0; i < kLength; ++i)
-                storeOne(row + kDown * i, col + kAcross * i, sums[i]);
-        }
-    }
-
-    template <int FirstBand>
-    ROCM_CK_DEVICE void storePatch(Product& product, Sum* patch) const {
-        constexpr int kBandM = FirstBand / Product::kBandsN;
-        constexpr int kBandN = FirstBand % Product::kBandsN;
-        barrier();
-        unrolled<kBandsAtOnce>([&](auto band) {
-            product.template forEachInBand<kBandM, kBandN + band>(
-                [&](int, int row, int col, Sum sum) __attribute__((always_inline)) {
-                    col += band * Product::kBandCols;
-                    patch[kRowMajor ? row * kPatchCols + col : col * kPatchRows + row] = sum;
-                });
-        });
-        barrier();
-#pragma nounroll
-        for (int at = threadIndex() * kLength; at < kPatchRows * kPatchCols;
-             at += Spec.workgroup_size * kLength) {
-            const int outer = at / kPatchInner;
-            const int inner = at % kPatchInner;
-            storeRun(tile_.row + kBandM * Product::kBandRows + (kRowMajor ? outer : inner),
-                     tile_.col + kBandN * Product::kBandCols + (kRowMajor ? inner : outer),
-                     patch + at);
+            unrolled<Count>([&](int i) { values[i] = activate<kOp>(values[i]); });
         }
     }
 
@@ -164,6 +128,157 @@ private:
     OutputTile tile_;
     Out* out_;
     long_index_t stride_;
+};
+
+/// Direct2D: each lane stores what it holds.
+template <GemmSpec Spec, class Total>
+struct DirectEpilogue {
+    using Writer = OutputWriter<Spec, typename Total::Sum>;
+    static constexpr int kLdsBytes = 0;
+
+    ROCM_CK_DEVICE static void store(const Total& total, const Writer& writer, char*) {
+        constexpr int kCount = Writer::kRowMajor && !Writer::kPadInner ? Total::kRun : 1;
+        if (total.wave().k != 0)
+            return;
+        total.forEachRun([&](int i, int j, auto sums) {
+            unrolled<Total::kRun / kCount>([&](auto part) {
+                const int row = total.row(i);
+                const int col = total.col(j) + part;
+                if (writer.isInside(row, col))
+                    writer.template store<kCount>(
+                        row, col,
+                        writer.template finish<kCount>(row, col, slice<part, kCount>(sums)));
+            });
+        });
+    }
+};
+
+/// CShuffle: the sums pass through LDS, a patch at a time, so that each lane can store 16 bytes.
+/// A patch is some bands of rows, with the same few tiles of every wave.
+template <GemmSpec Spec, class Total, int SpareLdsBytes>
+class ShuffleEpilogue {
+    using Sum = typename Total::Sum;
+
+public:
+    using Writer = OutputWriter<Spec, Sum>;
+
+private:
+    using Out = typename Writer::Out;
+    static constexpr bool kRowMajor = Writer::kRowMajor;
+    /// Without ops, narrowing first moves fewer bytes. Ops would be copied for every register.
+    static constexpr bool kFinishesFirst = Spec.num_epilogue_ops == 0 && sizeof(Out) == 2;
+    using Cell = std::conditional_t<kFinishesFirst, Out, Sum>;
+    static constexpr int kEdge = Spec.wave_tile.m;
+    static constexpr int kBudget = larger(SpareLdsBytes, 20 << 10);
+    /// Keeps lanes that write neighbouring lines in different banks.
+    static constexpr int kGap = 8;
+
+    static constexpr int bytesOf(int bands, int tiles, int gap) {
+        const int rows = bands * Total::kBandRows;
+        const int cols = tiles * kEdge * Spec.block_waves.n;
+        return (rows * cols + gap * (kRowMajor ? rows : cols)) * static_cast<int>(sizeof(Cell));
+    }
+
+    template <class Fits>
+    static constexpr int largestDivisor(int whole, Fits fits) {
+        int part = whole;
+        while (part > 1 && (whole % part != 0 || !fits(part)))
+            --part;
+        return part;
+    }
+
+    static constexpr int kTiles =
+        largestDivisor(Total::kTiles, [](int tiles) { return bytesOf(1, tiles, kGap) <= kBudget; });
+    static constexpr int kBands = largestDivisor(
+        Total::kBands, [](int bands) { return bytesOf(bands, kTiles, kGap) <= kBudget; });
+    static constexpr int kUsedGap = bytesOf(kBands, kTiles, kGap) <= kBudget ? kGap : 0;
+    static constexpr int kAcross = Total::kTiles / kTiles;
+    static constexpr int kPatches = Total::kBands / kBands * kAcross;
+    static constexpr int kRows = kBands * Total::kBandRows;
+    static constexpr int kWaveCols = kTiles * kEdge;
+    static constexpr int kCols = kWaveCols * Spec.block_waves.n;
+    static constexpr int kInner = kRowMajor ? kCols : kRows;
+    static constexpr int kPitch = kInner + kUsedGap;
+    static constexpr int kLength = vectorLength<Out>(kEdge);
+
+    template <int Patch>
+    ROCM_CK_DEVICE static void fill(const Total& total, const Writer& writer, Cell* cells) {
+        constexpr int kRun = Total::kRun;
+        constexpr int kOwnRows = Total::kRows / Total::kBands * kBands;
+        constexpr int kOwnRuns = Total::kCols / kAcross / kRun;
+        unrolled<kOwnRows * kOwnRuns>([&](int index) {
+            const int i = index / kOwnRuns;
+            const int j = index % kOwnRuns * kRun;
+            const auto sums =
+                total.run(Patch / kAcross * kOwnRows + i, Patch % kAcross * kOwnRuns * kRun + j);
+            Vector<Cell, kRun> run;
+            if constexpr (kFinishesFirst)
+                run = writer.template finish<kRun>(0, 0, sums);
+            else
+                run = sums;
+            const int col = total.col(j) - total.wave().n * (Total::kWaveCols - kWaveCols);
+            if constexpr (kRowMajor)
+                storeVector<kRun>(cells + total.row(i) * kPitch + col, run);
+            else
+                unrolled<kRun>([&](int r) { cells[(col + r) * kPitch + total.row(i)] = run[r]; });
+        });
+    }
+
+    template <int Count>
+    ROCM_CK_DEVICE static void storeRun(const Writer& writer, int row, int col, const Cell* from) {
+        if constexpr (kFinishesFirst)
+            writer.template store<Count>(row, col, loadVector<Count>(from));
+        else
+            writer.template store<Count>(
+                row, col, writer.template finish<Count>(row, col, loadVector<Count>(from)));
+    }
+
+    ROCM_CK_DEVICE static void drainRun(const Writer& writer, int patch, const Cell* cells,
+                                        unsigned at) {
+        const Cell* from = cells + static_cast<int>(at / kInner * kPitch + at % kInner);
+        const unsigned down = kRowMajor ? at / kInner : at % kInner;
+        const unsigned across = kRowMajor ? at % kInner : at / kInner;
+        const int row = patch / kAcross * kRows + static_cast<int>(down);
+        const int col =
+            patch % kAcross * kWaveCols +
+            static_cast<int>(across / kWaveCols * Total::kWaveCols + across % kWaveCols);
+        if (writer.template takesRun<kLength>(row, col)) {
+            storeRun<kLength>(writer, row, col, from);
+        } else if constexpr (Writer::kPadInner) {
+            constexpr int kDown = kRowMajor ? 0 : 1;
+#pragma nounroll
+            for (int i = 0; i < kLength; ++i)
+                if (writer.isInside(row + kDown * i, col + i - kDown * i))
+                    storeRun<1>(writer, row + kDown * i, col + i - kDown * i, from + i);
+        }
+    }
+
+    ROCM_CK_DEVICE static void drain(const Writer& writer, int patch, const Cell* cells) {
+        constexpr int kRound = Spec.workgroup_size * kLength;
+        constexpr int kAtOnce = !Writer::kPadInner && kRows * kCols % (4 * kRound) == 0 ? 4 : 1;
+#pragma nounroll
+        for (int at = threadIndex() * kLength; at < kRows * kCols; at += kAtOnce * kRound)
+            unrolled<kAtOnce>([&](int i) { drainRun(writer, patch, cells, at + i * kRound); });
+    }
+
+public:
+    static constexpr int kLdsBytes = bytesOf(kBands, kTiles, kUsedGap);
+
+    /// Every thread must call it, once LDS is free. It leaves LDS free.
+    ROCM_CK_DEVICE static void store(const Total& total, const Writer& writer, char* lds) {
+        auto* cells = reinterpret_cast<Cell*>(lds);
+#pragma nounroll
+        for (int patch = 0; patch < kPatches; ++patch) {
+            unrolled<kPatches>([&](auto each) {
+                if (patch == each)
+                    fill<each>(total, writer, cells);
+            });
+            barrier();
+            drain(writer, patch, cells);
+            if (patch + 1 < kPatches || Spec.tile_partitioner == TilePartitioner::StreamK)
+                barrier();
+        }
+    }
 };
 
 } // namespace rocm_ck::device::gemm

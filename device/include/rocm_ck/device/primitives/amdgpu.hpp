@@ -11,6 +11,7 @@
 #define ROCM_CK_DETAIL_ENTRY(threads)                                                              \
     __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER const rocm_ck::Args
+#define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 #define ROCM_CK_DETAIL_DATA __attribute__((device, used, visibility("default")))
 
 namespace rocm_ck::device {
@@ -78,7 +79,22 @@ ROCM_CK_DEVICE T* perLane(T* global) {
 #endif
 }
 
-ROCM_CK_DEVICE float exponential(float x) { return __builtin_amdgcn_exp2f(x * 1.442695041F); }
+ROCM_CK_DEVICE float exponential2(float x) { return __builtin_amdgcn_exp2f(x); }
+ROCM_CK_DEVICE float logarithm2(float x) { return __builtin_amdgcn_logf(x); }
+ROCM_CK_DEVICE float squareRoot(float x) { return __builtin_amdgcn_sqrtf(x); }
+ROCM_CK_DEVICE float reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+
+ROCM_CK_DEVICE void atomicAddOne(float* to, float value) {
+    using InGlobalMemory = __attribute__((address_space(1))) float*;
+    __scoped_atomic_fetch_add((InGlobalMemory)to, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+
+inline constexpr bool kHasAsyncCopy = false;
+__attribute__((device)) void copyAsync(void* lds, const void* global, bool is_inside);
+ROCM_CK_DEVICE void commitFetches() {}
+template <int Pending>
+ROCM_CK_DEVICE void awaitFetches() {}
+ROCM_CK_DEVICE void operandBarrier() { barrier(); }
 
 inline constexpr bool kHasHalfConversions = true;
 

@@ -1,165 +1,217 @@
-// A whole workgroup's matrix product on operands in LDS. It owns the layout of those operands and
-// of its sums, so that a kernel is the same whichever instruction does the work.
+// A whole workgroup's matrix product on operands in LDS. A kernel is the same whichever
+// instruction does the work.
 #pragma once
 
-#include <rocm_ck/device/primitives/convert.hpp>
-#include <rocm_ck/device/primitives/matrix_instructions.hpp>
-#include <rocm_ck/device/primitives/vector.hpp>
-#include <rocm_ck/wave_tiles.hpp>
+#include <rocm_ck/device/primitives/block_sums.hpp>
+#include <rocm_ck/device/primitives/lds_tile.hpp>
+
+#if defined(__AMDGCN__)
+#include <rocm_ck/device/primitives/amdgpu_matrix.hpp>
+#elif defined(__NVPTX__)
+#include <rocm_ck/device/primitives/nvptx_matrix.hpp>
+#endif
 
 namespace rocm_ck::device {
 
-/// `Rows` runs of `Depth` elements along k: the rows of lhs, or the columns of rhs.
-template <DataType Type, int Rows, int Depth>
-struct LdsOperand {
-    using Element = Stored<Type>;
-    static constexpr DataType kType = Type;
-    static constexpr int kRows = Rows;
-    static constexpr int kDepth = Depth;
-    static constexpr int kBytes = Rows * Depth * sizeof(Element);
-    /// This many elements, from a multiple of it, are adjacent.
-    static constexpr int kChunk = vectorLength<Element>(Depth);
+template <DataType Lhs, DataType Rhs, int Edge, int TileDepth, int Lanes>
+class MatrixInstruction;
 
-    Element* base;
-
-    /// Each row permutes its chunks differently, so that lanes reading one k of neighbouring rows
-    /// hit different banks. Unlike padding, that takes no more LDS than the schema allowed for.
-    ROCM_CK_DEVICE Element* at(int row, int k) const {
-        constexpr unsigned kChunks = Depth / kChunk;
-        constexpr unsigned kPermuted = smaller(kChunks & -kChunks, 8);
-        const unsigned flip = static_cast<unsigned>(row) / (8 / kPermuted) % kPermuted * kChunk;
-        return base + row * Depth + (static_cast<unsigned>(k) ^ flip);
-    }
-
-    template <int Count>
-    ROCM_CK_DEVICE Vector<Element, Count> read(int row, int k) const {
-        constexpr int kPiece = smaller(Count, kChunk);
-        Vector<Element, Count> run;
-        unrolled<Count / kPiece>([&](auto piece) {
-            const auto part = loadVector<kPiece>(at(row, k + piece * kPiece));
-            unrolled<kPiece>([&](auto i) { run[piece * kPiece + i] = part[int{i}]; });
-        });
-        return run;
-    }
+/// The part of a slice that counts.
+struct DepthRange {
+    int begin;
+    int end;
 };
 
-/// The waves' tiles interleave: together they cover a band of Waves.m x Waves.n tiles, and the
-/// block is kBandsM x kBandsN such bands.
-template <DataType Lhs, DataType Rhs, Dim3 Block, Dim3 Waves, Dim3 Tile, int Lanes>
-class BlockProduct {
-    static constexpr int kEdge = Tile.m;
-    using Instruction = MatrixInstruction<Lhs, Rhs, kEdge, Tile.k, Lanes>;
+/// lhs is Block.m x Block.k, and rhs is Block.n x Block.k. Each is an LdsTile, or one transposed.
+template <DataType Lhs, DataType Rhs, Dim3 Block, Dim3 Waves, Dim3 Shape, int Lanes>
+class BlockProduct
+    : public BlockSums<SumOf<Lhs>, WaveTile<kMatrixKindFor<Lhs>, Shape.m, Lanes>, Block, Waves> {
+    using Tile = WaveTile<kMatrixKindFor<Lhs>, Shape.m, Lanes>;
+    using Sums = BlockSums<SumOf<Lhs>, Tile, Block, Waves>;
+    using Instruction = MatrixInstruction<Lhs, Rhs, Shape.m, Shape.k, Lanes>;
+    using Sums::group_, Sums::position_, Sums::sums_, Sums::wave_;
+    static constexpr bool kIsPlain = kMatrixKindFor<Lhs> == TargetInfo::Matrix::None;
 
 public:
-    using LhsTile = LdsOperand<Lhs, Block.m, Block.k>;
-    using RhsTile = LdsOperand<Rhs, Block.n, Block.k>;
-    using Sum = typename Instruction::Sum;
+    using Sums::kBands, Sums::kCols, Sums::kRows, Sums::kTiles;
+    using typename Sums::Sum;
 
-    static constexpr int kBandRows = Waves.m * kEdge;
-    static constexpr int kBandCols = Waves.n * kEdge;
-    static constexpr int kBandsM = Block.m / kBandRows;
-    static constexpr int kBandsN = Block.n / kBandCols;
-    static constexpr int kSumsPerBand = Instruction::kSums;
+    /// The part of Block.k that each wave takes.
+    static constexpr int kWaveDepth = Block.k / Waves.k;
+#if defined(__NVPTX__)
+    /// Whether accumulate() and multiply() return before they have read their operands.
+    static constexpr bool kIsAsync = WaveGroupInstruction::kSuits<Lhs, Block, Waves>;
+#else
+    static constexpr bool kIsAsync = false;
+#endif
 
-    ROCM_CK_DEVICE BlockProduct() {
-        const auto thread = static_cast<unsigned>(threadIndex());
-        const auto x = static_cast<int>(thread % kEdge);
-        group_ = static_cast<int>(thread % Lanes / kEdge);
-        first_row_ = static_cast<int>(thread / Lanes / Waves.n * kEdge);
-        lhs_row_ = first_row_ + x;
-        col_ = static_cast<int>(thread / Lanes % Waves.n * kEdge) + x;
-    }
-
-    /// Adds lhs x rhs to the sums. An implementation may return before it has read the operands.
+    /// Adds lhs x rhs to the sums.
+    template <class LhsTile, class RhsTile>
     ROCM_CK_DEVICE void accumulate(LhsTile lhs, RhsTile rhs) {
-        if constexpr (Instruction::kExists)
-            unrolled<Block.k / Tile.k>([&](auto step) { multiplyTiles(lhs, rhs, step * Tile.k); });
-        else
-            multiplyPlainly(lhs, rhs);
+        start<true>(lhs, rhs);
     }
 
-    /// Call this before the operands are overwritten, or the sums are used.
-    ROCM_CK_DEVICE void wait() const {}
+    /// Replaces the sums with lhs x rhs.
+    template <class LhsTile, class RhsTile>
+    ROCM_CK_DEVICE void multiply(LhsTile lhs, RhsTile rhs) {
+        start<false>(lhs, rhs);
+    }
 
-    /// Calls `visit(index, row, col, sum)` for this lane's sums in one band. The row and column
-    /// count within the band. `index` numbers all of the lane's sums, and `visit` may change `sum`.
-    template <int BandM, int BandN, class Visit>
-    ROCM_CK_DEVICE void forEachInBand(Visit&& visit) {
-        unrolled<kSumsPerBand>([&](auto r) {
-            Sum sum = sums_[BandM][BandN][int{r}];
-            visit((BandM * kBandsN + BandN) * kSumsPerBand + r,
-                  first_row_ + Instruction::rowOf(group_, r), col_, sum);
-            sums_[BandM][BandN][int{r}] = sum;
+    /// Call this before the operands are overwritten, or the sums are used. It leaves this wave's
+    /// latest `Pending` products running, whichever BlockProduct they belong to.
+    template <int Pending = 0>
+    ROCM_CK_DEVICE void wait() {
+#if defined(__NVPTX__)
+        if constexpr (kIsAsync)
+            WaveGroupInstruction::wait<Pending>(sums_);
+#endif
+    }
+
+    /// Adds `Depth` elements from `k` on, or those of them in a DepthRange. It needs no wait().
+    template <int Depth, class LhsTile, class RhsTile, class... Range>
+    ROCM_CK_DEVICE void accumulateSlice(LhsTile lhs, RhsTile rhs, int k, Range... only) {
+        static_assert(Depth % Shape.k == 0, "a slice is whole wave tiles");
+        if constexpr (kIsPlain && sizeof...(only) > 0) {
+            multiplyPlainly<1>(lhs, rhs, only...);
+        } else if constexpr (kIsPlain) {
+            multiplyPlainly<2 - Depth % 2>(lhs, rhs, {k, k + Depth});
+        } else {
+            // A lane reads 16 bytes at a time if it can. On sm_90 it takes two such runs in turn,
+            // as neighbouring rows would otherwise meet in the same banks.
+            constexpr int kWide = 16 / sizeof(Stored<Lhs>) * Tile::kSharesOfK;
+            constexpr int kStep = larger(Shape.k, smaller(kWide, Depth & -Depth));
+            constexpr int kShare = kStep / Tile::kSharesOfK;
+            constexpr int kTurns = Tile::kRows == 2 && Depth % (2 * kStep) == 0 ? 2 : 1;
+            const int own = k + group_ % Tile::kSharesOfK * kTurns * kShare;
+            unrolled<Depth / kStep>([&](int step) {
+                multiplyTiles<kShare>(lhs, rhs,
+                                      own + step / kTurns * kTurns * kStep + step % kTurns * kShare,
+                                      only...);
+            });
+        }
+    }
+
+    /// Adds 128 elements from `k` on with gfx950's scaled MFMA. `lhs_scale(row, k)` and
+    /// `rhs_scale(col, k)` give the E8M0 scale of the 32 elements from that k on.
+    template <class LhsTile, class RhsTile, class LhsScale, class RhsScale>
+    ROCM_CK_DEVICE void accumulateScaled(LhsTile lhs, RhsTile rhs, int k, LhsScale lhs_scale,
+                                         RhsScale rhs_scale) {
+        Vector<int, 8> cols[kTiles];
+        int col_scales[kTiles];
+        unrolled<kTiles>([&](int n) {
+            col_scales[n] = rhs_scale(rhsRow(n, 0), k + 32 * group_);
+            cols[n] = Instruction::readScaled(rhs, rhsRow(n, 0), k, group_);
         });
-    }
-
-    /// The same for all bands, with rows and columns that count within the block.
-    template <class Visit>
-    ROCM_CK_DEVICE void forEach(Visit&& visit) {
-        unrolled<kBandsM * kBandsN>([&](auto band) {
-            constexpr int kM = band / kBandsN;
-            constexpr int kN = band % kBandsN;
-            forEachInBand<kM, kN>(
-                [&](int index, int row, int col, Sum& sum) __attribute__((always_inline)) {
-                    visit(index, kM * kBandRows + row, kN * kBandCols + col, sum);
-                });
+        unrolled<kBands>([&](int m) {
+            const int scale = lhs_scale(this->row(m), k + 32 * group_);
+            const auto row = Instruction::readScaled(lhs, this->row(m), k, group_);
+            unrolled<kTiles>([&](int n) {
+                Instruction::multiplyScaled(row, scale, cols[n], col_scales[n], sums_[m][n]);
+            });
         });
     }
 
 private:
-    template <int Offset, class T, int Count>
-    ROCM_CK_DEVICE static auto runAt(Vector<T, Count> whole) {
-        Vector<T, Instruction::kRun> run;
-        unrolled<Instruction::kRun>([&](auto i) { run[int{i}] = whole[Offset + i]; });
+    template <bool Adds, class LhsTile, class RhsTile>
+    ROCM_CK_DEVICE void start(LhsTile lhs, RhsTile rhs) {
+        static_assert(LhsTile::kRows == Block.m && LhsTile::kCols == Block.k &&
+                          RhsTile::kRows == Block.n && RhsTile::kCols == Block.k,
+                      "the operands do not have the block's shape");
+        if constexpr (kIsAsync) {
+#if defined(__NVPTX__)
+            // The shuffle tells the compiler that all lanes agree.
+            const auto wave = static_cast<unsigned>(shuffle<Lanes>(threadIndex() / Lanes, 0));
+            WaveGroupInstruction::start<Adds, Sums::kBandRows>(
+                lhs, wave % Waves.m / 4 * 64, rhs, wave / Waves.m % Waves.n * Sums::kWaveCols,
+                sums_);
+#endif
+        } else {
+            if constexpr (!Adds)
+                this->clear();
+            accumulateSlice<kWaveDepth>(lhs, rhs, wave_.k * kWaveDepth);
+        }
+    }
+
+    ROCM_CK_DEVICE int rhsRow(int tile, int i) const {
+        return tile * Tile::kEdge + i * Tile::kRowStep + (wave_.n * Sums::kWaveCols + position_);
+    }
+
+    template <int Count, class Operand, class... Range>
+    ROCM_CK_DEVICE static auto readRun(Operand operand, int row, int k, Range... only) {
+        auto run = operand.template read<Count>(row, k);
+        if constexpr (sizeof...(only) > 0)
+            unrolled<Count>([&](int i) {
+                run[i] = ((k + i >= only.begin && k + i < only.end) && ...) ? run[i] : 0;
+            });
         return run;
     }
 
-    ROCM_CK_DEVICE void multiplyTiles(LhsTile lhs, RhsTile rhs, int k) {
-        using Element = typename LhsTile::Element;
-        constexpr int kShare = Tile.k / (Instruction::kGroupsShareK ? 1 : Lanes / kEdge);
-        const int own_k = k + (Instruction::kGroupsShareK ? 0 : group_ * kShare);
-        Vector<Element, kShare> cols[kBandsN];
-        unrolled<kBandsN>(
-            [&](auto n) { cols[n] = rhs.template read<kShare>(n * kBandCols + col_, own_k); });
-        unrolled<kBandsM>([&](auto m) {
-            const auto row = lhs.template read<kShare>(m * kBandRows + lhs_row_, own_k);
-            unrolled<kShare / Instruction::kRun * kBandsN>([&](auto i) {
-                constexpr int kN = i % kBandsN;
-                constexpr int kOffset = i / kBandsN * Instruction::kRun;
-                sums_[m][kN] =
-                    Instruction::multiply(runAt<kOffset, Element, kShare>(row),
-                                          runAt<kOffset, Element, kShare>(cols[kN]), sums_[m][kN]);
+    template <int Share, class LhsTile, class RhsTile, class... Range>
+    ROCM_CK_DEVICE void multiplyTiles(LhsTile lhs, RhsTile rhs, int k, Range... only) {
+        constexpr int kSpan = Tile::kRows;
+        constexpr int kRun = Instruction::kRun;
+        Vector<Stored<Lhs>, Share> cols[kTiles][kSpan];
+        unrolled<kTiles * kSpan>([&](int n) {
+            cols[n / kSpan][n % kSpan] =
+                readRun<Share>(rhs, rhsRow(n / kSpan, n % kSpan), k, only...);
+        });
+        unrolled<kBands>([&](int m) {
+            Vector<Stored<Lhs>, Share> rows[kSpan];
+            unrolled<kSpan>([&](int i) {
+                rows[i] = readRun<Share>(lhs, this->row(m * kSpan + i), k, only...);
+            });
+            unrolled<Share / kRun>([&](auto part) {
+                unrolled<kTiles>([&](int n) {
+                    Vector<Stored<Lhs>, kRun> a[kSpan];
+                    Vector<Stored<Lhs>, kRun> b[kSpan];
+                    unrolled<kSpan>([&](int i) {
+                        a[i] = slice<part * kRun, kRun>(rows[i]);
+                        b[i] = slice<part * kRun, kRun>(cols[n][i]);
+                    });
+                    Instruction::multiply(a, b, sums_[m][n]);
+                });
             });
         });
     }
 
-    ROCM_CK_DEVICE void multiplyPlainly(LhsTile lhs, RhsTile rhs) {
-        constexpr int kRun = smaller(LhsTile::kChunk, 2);
+    template <int Run, class LhsTile, class RhsTile>
+    ROCM_CK_DEVICE void multiplyPlainly(LhsTile lhs, RhsTile rhs, DepthRange range) {
+        // A CPU has nothing to gain from copies of the loop's body, and they are slow to compile.
+        if constexpr (kTarget == GpuTarget::cpu)
+            return multiplyInLoops(lhs, rhs, range);
 #pragma nounroll
-        for (int k = 0; k < Block.k; k += kRun) {
-            Sum cols[kBandsN][kRun];
-            unrolled<kBandsN>([&](auto n) {
-                const auto run = rhs.template read<kRun>(n * kBandCols + col_, k);
-                unrolled<kRun>([&](auto i) { cols[n][i] = widen<Rhs, Sum>(run[int{i}]); });
+        for (int k = range.begin; k < range.end; k += Run) {
+            Sum rows[kRows][Run];
+            unrolled<kRows>([&](int i) {
+                const auto run = lhs.template read<Run>(this->row(i), k);
+                unrolled<Run>([&](int r) { rows[i][r] = widen<Lhs, Sum>(run[r]); });
             });
-            unrolled<kBandsM * kSumsPerBand>([&](auto index) {
-                constexpr int kM = index / kSumsPerBand;
-                constexpr int kR = index % kSumsPerBand;
-                const auto run = lhs.template read<kRun>(
-                    kM * kBandRows + first_row_ + Instruction::rowOf(group_, kR), k);
-                unrolled<kRun>([&](auto i) {
-                    const Sum a = widen<Lhs, Sum>(run[int{i}]);
-                    unrolled<kBandsN>([&](auto n) { sums_[kM][n][kR] += a * cols[n][i]; });
+            unrolled<kCols>([&](int j) {
+                const auto run = rhs.template read<Run>(this->col(j), k);
+                unrolled<Run>([&](int r) {
+                    const Sum b = widen<Rhs, Sum>(run[r]);
+                    unrolled<kRows>(
+                        [&](int i) { this->set(i, j, this->get(i, j) + rows[i][r] * b); });
                 });
             });
         }
     }
 
-    typename Instruction::Sums sums_[kBandsM][kBandsN] = {};
-    int group_;
-    int first_row_;
-    int lhs_row_;
-    int col_;
+    template <class LhsTile, class RhsTile>
+    ROCM_CK_DEVICE void multiplyInLoops(LhsTile lhs, RhsTile rhs, DepthRange range) {
+        for (int k = range.begin; k < range.end; ++k) {
+            Sum cols[kCols];
+#pragma nounroll
+            for (int j = 0; j < kCols; ++j)
+                cols[j] = widen<Rhs, Sum>(*rhs.at(this->col(j), k));
+#pragma nounroll
+            for (int i = 0; i < kRows; ++i) {
+                const Sum a = widen<Lhs, Sum>(*lhs.at(this->row(i), k));
+                for (int j = 0; j < kCols; ++j)
+                    this->set(i, j, this->get(i, j) + a * cols[j]);
+            }
+        }
+    }
 };
 
 } // namespace rocm_ck::device

@@ -3,6 +3,7 @@
 
 #include <rocm_ck/datatype.hpp>
 #include <rocm_ck/device/primitives/target.hpp>
+#include <rocm_ck/device/primitives/vector.hpp>
 #include <rocm_ck/narrow_types.hpp>
 
 #include <cstdint>
@@ -38,6 +39,14 @@ ROCM_CK_DEVICE Number widen(Stored<Type> element) {
         return __builtin_bit_cast(float, std::uint32_t{element} << 16);
     else if constexpr (Type == DataType::FP16 && kHasHalfConversions)
         return static_cast<float>(__builtin_bit_cast(_Float16, element));
+#if defined(__NVPTX__)
+    else if constexpr (Type == DataType::FP8_OCP)
+        return widen<DataType::FP16>(static_cast<std::uint16_t>(e4m3PairToHalves(element)));
+#endif
+    else if constexpr (Type == DataType::BF8_OCP && kHasHalfConversions)
+        return widen<DataType::FP16>(static_cast<std::uint16_t>(element << 8));
+    else if constexpr (Type == DataType::E8M0)
+        return decodeNarrow(Type, element);
     else if constexpr (kIsNarrowFloat<Type>)
         return detail::decodeFloat(detail::FloatFormat{kFormat<Type>}, element);
     else
@@ -50,6 +59,16 @@ ROCM_CK_DEVICE Stored<Type> narrow(Number value) {
     using Result = Stored<Type>;
     if constexpr (Type == DataType::FP16 && kHasHalfConversions) {
         return __builtin_bit_cast(Result, static_cast<_Float16>(value));
+#if defined(__NVPTX__)
+    } else if constexpr (kNarrowsPairs<Type> && std::is_same_v<Number, float>) {
+        return static_cast<Result>(narrowPair<Type>(value, 0));
+    } else if constexpr (Type == DataType::I8 && std::is_same_v<Number, float>) {
+        return static_cast<Result>(narrowToInt8(value));
+#endif
+    } else if constexpr (Type == DataType::BF16) {
+        const auto bits = __builtin_bit_cast(std::uint32_t, static_cast<float>(value));
+        const std::uint32_t rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+        return static_cast<Result>(__builtin_isnan(static_cast<float>(value)) ? 0x7fc0 : rounded);
     } else if constexpr (kIsNarrowFloat<Type>) {
         return static_cast<Result>(
             detail::encodeFloat(detail::FloatFormat{kFormat<Type>}, static_cast<float>(value)));
@@ -66,6 +85,30 @@ ROCM_CK_DEVICE Stored<Type> narrow(Number value) {
     } else {
         return static_cast<Result>(value);
     }
+}
+
+template <DataType Type, int Count>
+ROCM_CK_DEVICE Vector<float, Count> widenVector(Vector<Stored<Type>, Count> elements) {
+    Vector<float, Count> values;
+    unrolled<Count>([&](auto i) { values[int{i}] = widen<Type>(elements[int{i}]); });
+    return values;
+}
+
+template <DataType Type, int Count>
+ROCM_CK_DEVICE Vector<Stored<Type>, Count> narrowVector(Vector<float, Count> values) {
+    Vector<Stored<Type>, Count> elements;
+#if defined(__NVPTX__)
+    if constexpr (kNarrowsPairs<Type> && Count % 2 == 0) {
+        using Pair = UnsignedOf<2 * dataTypeBits(Type)>;
+        Vector<Pair, Count / 2> pairs;
+        unrolled<Count / 2>([&](auto i) {
+            pairs[int{i}] = static_cast<Pair>(narrowPair<Type>(values[2 * i], values[2 * i + 1]));
+        });
+        return __builtin_bit_cast(decltype(elements), pairs);
+    }
+#endif
+    unrolled<Count>([&](auto i) { elements[int{i}] = narrow<Type>(values[int{i}]); });
+    return elements;
 }
 
 } // namespace rocm_ck::device

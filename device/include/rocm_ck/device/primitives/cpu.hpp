@@ -16,6 +16,7 @@
 #define ROCM_CK_DETAIL_DATA __attribute__((used, visibility("default")))
 #define ROCM_CK_DETAIL_ENTRY(threads) ROCM_CK_DETAIL_DATA
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER const rocm_ck::Args&
+#define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 
 /// A GPU's compiler records a kernel's parameters by itself. Here this does.
 #define ROCM_CK_EXPORT_KERNEL(name)                                                                \
@@ -64,7 +65,27 @@ T* perLane(T* global) {
     return global;
 }
 
-inline float exponential(float x) { return __builtin_expf(x); }
+inline float exponential2(float x) { return __builtin_exp2f(x); }
+inline float logarithm2(float x) { return __builtin_log2f(x); }
+inline float squareRoot(float x) { return __builtin_sqrtf(x); }
+inline float reciprocal(float x) { return 1 / x; }
+
+inline void atomicAddOne(float* to, float value) {
+    __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
+}
+
+/// It lands at once, which shows up a copy that starts while its tile is still being read.
+inline constexpr bool kHasAsyncCopy = true;
+inline void copyAsync(void* lds, const void* global, bool is_inside) {
+    if (is_inside)
+        __builtin_memcpy(lds, global, 16);
+    else
+        __builtin_memset(lds, 0, 16);
+}
+inline void commitFetches() {}
+template <int Pending>
+void awaitFetches() {}
+inline void operandBarrier() { barrier(); }
 
 /// Baseline x86-64 has none, and the compiler's helpers for them are not in every process.
 inline constexpr bool kHasHalfConversions = false;

@@ -8,12 +8,21 @@
 //   shuffle<Lanes>()      another lane's value; every lane of the wave must call it
 //   workgroupMemory<N>()  N bytes of LDS; call it once in a kernel
 //   perLane(pointer)      a uniform pointer to global memory, about to be offset by each lane
+//   exponential2(), logarithm2(), squareRoot(), reciprocal()
+//                         within two units in the last place; subnormals may become zero
+//   atomicAddOne()        to a float in global memory
+//   copyAsync()           16 bytes or zeros from global memory to LDS, if kHasAsyncCopy
+//   commitFetches()       closes a group of such copies, and awaitFetches<N>() waits until at most
+//                         N of this lane's groups are unfinished
+//   operandBarrier()      barrier(), after which a BlockProduct may read what was written to LDS
 #pragma once
 
 #include <rocm_ck/target_table.hpp>
 
 #if defined(__AMDGCN__)
 #include <rocm_ck/device/primitives/amdgpu.hpp>
+#elif defined(__NVPTX__)
+#include <rocm_ck/device/primitives/nvptx.hpp>
 #else
 #include <rocm_ck/device/primitives/cpu.hpp>
 #endif
@@ -23,12 +32,14 @@ namespace rocm_ck::device {
 consteval GpuTarget findOwnTarget() {
     char name[kTargetName.size()] = {};
     for (std::size_t i = 0; i < sizeof name; ++i)
-        name[i] = kTargetName[i] == '_' ? '-' : kTargetName[i];
+        name[i] = kTargetName[i] == '_' && kTargetName.ends_with("generic") ? '-' : kTargetName[i];
     return findTarget({name, sizeof name}).value_or(GpuTarget::_count);
 }
 
 inline constexpr GpuTarget kTarget = findOwnTarget();
 static_assert(kTarget != GpuTarget::_count, "this target needs a row in target_table.hpp");
 inline constexpr TargetInfo kTargetInfo = targetInfo(kTarget);
+
+ROCM_CK_DEVICE float exponential(float x) { return exponential2(x * 1.442695041F); }
 
 } // namespace rocm_ck::device

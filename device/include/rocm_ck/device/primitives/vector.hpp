@@ -26,6 +26,7 @@ ROCM_CK_DEVICE void storeVector(T* to, Vector<T, Count> vector) {
 }
 
 constexpr int smaller(int a, int b) { return a < b ? a : b; }
+constexpr int larger(int a, int b) { return a > b ? a : b; }
 
 /// The most elements, in a power of two, that fit 16 bytes and divide `extent`.
 template <class T>
@@ -43,6 +44,29 @@ ROCM_CK_DEVICE void unrolledOver(Body& body, std::integer_sequence<int, I...>) {
 template <int Count, class Body>
 ROCM_CK_DEVICE void unrolled(Body&& body) {
     unrolledOver(body, std::make_integer_sequence<int, Count>{});
+}
+
+/// Adds to `Count` neighbours in global memory, aligned as for storeVector(). Each is atomic.
+template <int Count>
+ROCM_CK_DEVICE void atomicAdd(float* to, Vector<float, Count> values) {
+#if defined(__NVPTX__)
+    if constexpr (Count % 4 == 0)
+        return unrolled<Count / 4>([&](auto i) {
+            atomicAddFour(to + 4 * i, values[4 * i], values[4 * i + 1], values[4 * i + 2],
+                          values[4 * i + 3]);
+        });
+    else if constexpr (Count == 2)
+        return atomicAddTwo(to, values[0], values[1]);
+#endif
+    unrolled<Count>([&](auto i) { atomicAddOne(to + i, values[int{i}]); });
+}
+
+/// `Count` elements of a vector, from `First` on.
+template <int First, int Count, class T, int Whole>
+ROCM_CK_DEVICE Vector<T, Count> slice(Vector<T, Whole> whole) {
+    return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+        return __builtin_shufflevector(whole, whole, (First + I)...);
+    }(std::make_integer_sequence<int, Count>{});
 }
 
 } // namespace rocm_ck::device

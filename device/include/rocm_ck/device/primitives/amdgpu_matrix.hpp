@@ -1,38 +1,35 @@
-// The matrix instructions of AMD GPUs, behind one interface.
-//
-// Lane L of a wave has x = L % Edge and g = L / Edge. It supplies a run of row x of lhs and of
-// column x of rhs, and holds Edge * Edge / Lanes sums of column x. The hardware orders k in its own
-// way, but the same way for both operands, so any run of k that both share gives the right sum.
+// The matrix instructions of AMD GPUs. See wave_tile.hpp.
 #pragma once
 
-#include <rocm_ck/device/primitives/convert.hpp>
-#include <rocm_ck/device/primitives/vector.hpp>
+#include <rocm_ck/device/primitives/wave_tile.hpp>
 
 namespace rocm_ck::device {
 
-#if defined(__AMDGCN__)
 /// Calls a builtin with its operands' bits as the types that it wants.
 #define ROCM_CK_AS(type, count, value) __builtin_bit_cast(Vector<type, count>, value)
 #define ROCM_CK_FOR_FLAVOURS(stem, suffix, ...)                                                    \
-    if constexpr (kLhsIsE4m3 && kRhsIsE4m3)                                                        \
+    if constexpr (kAIsE4m3 && kBIsE4m3)                                                            \
         return stem##_fp8_fp8##suffix(__VA_ARGS__);                                                \
-    else if constexpr (kLhsIsE4m3)                                                                 \
+    else if constexpr (kAIsE4m3)                                                                   \
         return stem##_fp8_bf8##suffix(__VA_ARGS__);                                                \
-    else if constexpr (kRhsIsE4m3)                                                                 \
+    else if constexpr (kBIsE4m3)                                                                   \
         return stem##_bf8_fp8##suffix(__VA_ARGS__);                                                \
     else                                                                                           \
         return stem##_bf8_bf8##suffix(__VA_ARGS__)
-#endif
 
 /// The instruction for a wave tile of Edge x Edge x TileDepth. It may be shallower than the tile.
+///
+/// The hardware gives a lane one column of its result. Passing rhs as its A and lhs as its B makes
+/// that one row, as on other targets.
 template <DataType Lhs, DataType Rhs, int Edge, int TileDepth, int Lanes>
 class MatrixInstruction {
     using enum DataType;
     using enum TargetInfo::Matrix;
-    static constexpr TargetInfo::Matrix kKind = kTargetInfo.matrix;
-    static constexpr bool kLhsIsE4m3 = Lhs == FP8_FNUZ || Lhs == FP8_OCP;
-    static constexpr bool kRhsIsE4m3 = Rhs == FP8_FNUZ || Rhs == FP8_OCP;
-    static constexpr int kGroups = Lanes / Edge;
+    using Tile = WaveTile<kMatrixKindFor<Lhs>, Edge, Lanes>;
+    static constexpr TargetInfo::Matrix kKind = kMatrixKindFor<Lhs>;
+    static constexpr bool kAIsE4m3 = Rhs == FP8_FNUZ || Rhs == FP8_OCP;
+    static constexpr bool kBIsE4m3 = Lhs == FP8_FNUZ || Lhs == FP8_OCP;
+    static constexpr int kGroups = Tile::kGroups;
     static constexpr int kElementBytes = sizeof(Stored<Lhs>);
 
     static constexpr int mfmaRun() {
@@ -43,42 +40,48 @@ class MatrixInstruction {
         return (deep ? 16 : 8) / kElementBytes;
     }
 
-public:
-    /// Without one, BlockProduct uses plain arithmetic.
-    static constexpr bool kExists = kKind == Mfma || (kKind != None && Lhs != FP32);
-    /// On gfx11 both halves of a wave supply all of k.
-    static constexpr bool kGroupsShareK = kKind == Wmma11;
-    /// The elements of each operand that a lane supplies to one instruction.
-    static constexpr int kRun =
-        kKind == Mfma ? mfmaRun() : TileDepth / (kGroupsShareK ? 1 : kGroups);
-    static constexpr int kSums = Edge * Edge / Lanes;
-
-    using Sum = std::conditional_t<Lhs == I8, int, float>;
-    using Sums = Vector<Sum, kSums>;
-
-    /// The row of the tile that sum `r` of a lane in group `g` belongs to.
-    ROCM_CK_DEVICE static int rowOf(int g, int r) {
-        if constexpr (kExists && kKind == Mfma)
-            return r / 4 * 4 * kGroups + 4 * g + r % 4;
-        else if constexpr (kExists && kKind == Wmma11)
-            return 2 * r + g;
-        else
-            return kSums * g + r;
+    static constexpr int formatCode(DataType type) {
+        return type == FP4 ? 4 : static_cast<int>(type == BF8_OCP);
     }
 
-#if defined(__AMDGCN__)
+public:
+    /// The elements of each operand that a lane supplies to one instruction.
+    static constexpr int kRun = kKind == Mfma ? mfmaRun() : TileDepth / Tile::kSharesOfK;
+    using Sums = typename Tile::template Sums<SumOf<Lhs>>;
+
     template <class Run>
-    ROCM_CK_DEVICE static Sums multiply(Run a, Run b, Sums c) {
+    ROCM_CK_DEVICE static void multiply(const Run (&lhs)[1], const Run (&rhs)[1], Sums& sums) {
         if constexpr (kKind == Mfma && Edge == 16)
-            return mfma16(a, b, c);
+            sums = mfma16(rhs[0], lhs[0], sums);
         else if constexpr (kKind == Mfma)
-            return mfma32(a, b, c);
+            sums = mfma32(rhs[0], lhs[0], sums);
         else if constexpr (kKind == Wmma11)
-            return wmma11(a, b, c);
+            sums = wmma11(rhs[0], lhs[0], sums);
         else if constexpr (kKind == Wmma12)
-            return wmma12(a, b, c);
+            sums = wmma12(rhs[0], lhs[0], sums);
         else
-            return wmma1250(a, b, c);
+            sums = wmma1250(rhs[0], lhs[0], sums);
+    }
+
+    /// What the lane of `group` supplies to multiplyScaled() for the 128 elements from `k` on. Here
+    /// the order of k matters. With 8-bit elements they are not the 32 that its own scale covers.
+    template <class Operand>
+    ROCM_CK_DEVICE static Vector<int, 8> readScaled(Operand operand, int row, int k, int group) {
+        constexpr bool kIsPacked = Operand::kType == FP4;
+        const auto half = [&](int from) __attribute__((always_inline)) {
+            return ROCM_CK_AS(int, 4, (operand.template read<kIsPacked ? 32 : 16>(row, from)));
+        };
+        const Vector<int, 4> low = half(k + (kIsPacked ? 32 : 16) * group);
+        const Vector<int, 4> high = kIsPacked ? Vector<int, 4>{} : half(k + 64 + 16 * group);
+        return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+    }
+
+    /// gfx950's 16x16x128 instruction. A lane's E8M0 scales are those of k from 32 * group on.
+    template <class Run>
+    ROCM_CK_DEVICE static void multiplyScaled(Run lhs, int lhs_scale, Run rhs, int rhs_scale,
+                                              Sums& sums) {
+        sums = __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
+            rhs, lhs, sums, formatCode(Rhs), formatCode(Lhs), 0, rhs_scale, 0, lhs_scale);
     }
 
 private:
@@ -191,7 +194,6 @@ private:
             ROCM_CK_FOR_FLAVOURS(__builtin_amdgcn_wmma_f32_16x16x128, , ROCM_CK_AS(int, 16, a),
                                  ROCM_CK_AS(int, 16, b), 0, c, false, false);
     }
-#endif
 };
 
 #undef ROCM_CK_AS

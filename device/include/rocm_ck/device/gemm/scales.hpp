@@ -1,0 +1,156 @@
+// Multiplies one step's tiles, applying the operands' scales if they have any.
+#pragma once
+
+#include <rocm_ck/device/gemm/tiles.hpp>
+
+#include <numeric>
+
+namespace rocm_ck::device::gemm {
+
+/// The scales of lhs (side 0) or rhs (side 1), by line within the tile and by k.
+template <GemmSpec Spec, int Side>
+class Scales {
+    static constexpr int kSlot = Side == 0 ? 3 + Spec.numDTensors() : Spec.num_physical_tensors - 1;
+    static constexpr unsigned kBlock = Side == 0 ? Spec.lhs_block_size : Spec.block_size;
+    static constexpr int kLines = Side == 0 ? Spec.block_tile.m : Spec.block_tile.n;
+
+public:
+    static constexpr int kGroup = Side == 0 ? Spec.lhs_group_size : Spec.group_size;
+
+    ROCM_CK_DEVICE Scales(const Args& args, OutputTile tile)
+        : args_(args), batch_(tile.batch), first_(Side == 0 ? tile.row : tile.col),
+          last_(args.tensors[Side].lengths[Side] - 1) {}
+
+    /// Lines outside the matrix get the last one's scale. `k` is inside.
+    ROCM_CK_DEVICE auto stored(int line, int k) const {
+        const TensorArg& scales = args_.tensors[kSlot];
+        constexpr bool kOneForAll = kBlock % kLines == 0 && !(Side == 0 && Spec.grouped);
+        const long_index_t block =
+            static_cast<unsigned>(kOneForAll ? first_ : smaller(first_ + line, last_)) / kBlock;
+        const long_index_t group = static_cast<unsigned>(k) / kGroup;
+        const long_index_t offset =
+            Spec.preshuffle_scales
+                ? (block & ~15) * scales.lengths[1 - Side] + (block & 15) + group * 16
+                : block * scales.strides[Side] + group * scales.strides[1 - Side];
+        return matrixOf<Spec, kSlot>(args_, batch_)[offset];
+    }
+
+    ROCM_CK_DEVICE float value(int line, int k) const {
+        if constexpr (kGroup > 0)
+            return widen<Spec.physical_tensors[kSlot].dtype>(stored(line, k));
+        else
+            return 1;
+    }
+
+    ROCM_CK_DEVICE int exponentCode(int line, int k) const {
+        constexpr int kOne = 127;
+        if constexpr (kGroup > 0)
+            return stored(line, k);
+        else
+            return kOne;
+    }
+
+    /// The k, at most `limit`, at which the scales next change.
+    ROCM_CK_DEVICE static int groupEnd(int k, int limit) {
+        if constexpr (kGroup > 0)
+            return k + smaller(kGroup - k % kGroup, limit - k);
+        else
+            return limit;
+    }
+
+private:
+    const Args& args_;
+    int batch_;
+    int first_;
+    int last_;
+};
+
+/// Elements are multiplied as they are. Each run of k over which no scale changes is summed by
+/// itself, and then scaled and added to the total, so nothing is rounded to the operands' type.
+template <GemmSpec Spec, class Product>
+class Multiplier {
+    using LhsScales = Scales<Spec, 0>;
+    using RhsScales = Scales<Spec, 1>;
+    static constexpr bool kIsScaled = detail::gemm::hasScales(Spec);
+    static constexpr bool kScalesInHardware = detail::gemm::usesScaledMfma(Spec, kTarget);
+    static constexpr int kUnbroken =
+        std::gcd(Product::kWaveDepth, std::gcd(LhsScales::kGroup, RhsScales::kGroup));
+    /// If scales can change within one instruction, it runs once for each part.
+    static constexpr bool kSplitsInstructions = kUnbroken % Spec.wave_tile.k != 0;
+    static constexpr int kSlice =
+        kSplitsInstructions || kScalesInHardware ? Spec.wave_tile.k : kUnbroken;
+
+public:
+    using Total = std::conditional_t<kIsScaled && !kScalesInHardware,
+                                     typename Product::template Like<float>, Product>;
+    static constexpr bool kIsAsync = Product::kIsAsync && !kIsScaled;
+
+    ROCM_CK_DEVICE Multiplier(const Args& args, OutputTile tile, Total& total)
+        : lhs_scales_(args, tile), rhs_scales_(args, tile), depth_(args.tensors[0].lengths[1]),
+          total_(total) {}
+
+    /// The tiles begin at `first_k`.
+    template <class Lhs, class Rhs>
+    ROCM_CK_DEVICE void add(Lhs lhs, Rhs rhs, int first_k) {
+        if constexpr (kIsScaled) {
+            const int own = total_.wave().k * Product::kWaveDepth;
+#pragma nounroll
+            for (int k = own; k < own + Product::kWaveDepth; k += kSlice)
+                if (!Spec.pad_k || first_k + k < depth_)
+                    addSlice(lhs, rhs, first_k, k);
+        } else {
+            total_.accumulate(lhs, rhs);
+        }
+    }
+
+    template <int Pending = 0>
+    ROCM_CK_DEVICE void wait() {
+        if constexpr (kIsAsync)
+            total_.template wait<Pending>();
+    }
+
+private:
+    template <class Lhs, class Rhs>
+    ROCM_CK_DEVICE void addSlice(Lhs lhs, Rhs rhs, int first_k, int k) {
+        if constexpr (kScalesInHardware) {
+            const auto codesOf = [&](const auto& scales) __attribute__((always_inline)) {
+                return [&](int line, int at) __attribute__((always_inline)) {
+                    return scales.exponentCode(line, smaller(first_k + at, depth_ - 1));
+                };
+            };
+            total_.accumulateScaled(lhs, rhs, k, codesOf(lhs_scales_), codesOf(rhs_scales_));
+        } else if constexpr (kSplitsInstructions) {
+            const int limit = smaller(first_k + k + kSlice, depth_);
+#pragma nounroll
+            for (int begin = first_k + k; begin < limit;) {
+                const int end = LhsScales::groupEnd(begin, RhsScales::groupEnd(begin, limit));
+                addRun(lhs, rhs, k, begin, DepthRange{begin - first_k, end - first_k});
+                begin = end;
+            }
+        } else {
+            addRun(lhs, rhs, k, first_k + k);
+        }
+    }
+
+    template <class Lhs, class Rhs, class... Range>
+    ROCM_CK_DEVICE void addRun(Lhs lhs, Rhs rhs, int k, int scales_k, Range... only) {
+        Product run;
+        float of_rows[Product::kRows];
+        float of_cols[Product::kCols];
+        unrolled<Product::kRows>(
+            [&](int i) { of_rows[i] = lhs_scales_.value(run.row(i), scales_k); });
+        unrolled<Product::kCols>(
+            [&](int j) { of_cols[j] = rhs_scales_.value(run.col(j), scales_k); });
+        run.template accumulateSlice<kSlice>(lhs, rhs, k, only...);
+        total_.forEach([&](int i, int j, float& sum) {
+            sum += static_cast<float>(run.get(i, j)) * (of_rows[i] * of_cols[j]);
+        });
+    }
+
+    LhsScales lhs_scales_;
+    RhsScales rhs_scales_;
+    int depth_;
+    Total& total_;
+};
+
+} // namespace rocm_ck::device::gemm

@@ -1,0 +1,185 @@
+// Copies tiles of a row-major matrix from global memory to LDS, with a whole workgroup.
+#pragma once
+
+#include <rocm_ck/device/primitives/lds_tile.hpp>
+#include <rocm_ck/index_t.hpp>
+
+#include <cstdint>
+
+namespace rocm_ck::device {
+
+struct TileSource {
+    DataType dtype; ///< widened exactly, if the tile has another
+    bool pad_rows;  ///< the matrix may end within a tile
+    bool pad_cols;  ///< likewise, and it may have any alignment; else that is 16 bytes
+    int threads;
+    bool may_write_early = true; ///< fetch() may write to LDS, and not only land()
+    bool interleaved = false;    ///< 16 rows take turns, 16 bytes at a time
+};
+
+/// A tile may be read after fetch(), land(), commitFetches(), awaitFetches() and operandBarrier().
+/// Work between the first two hides the copy on every target. What lies outside reads as zero.
+template <TileSource Source, class Tile>
+class TileLoader {
+    using Element = Stored<Source.dtype>;
+    static constexpr int kBits = dataTypeBits(Source.dtype);
+    static constexpr int kPacking = kBits == 4 ? 2 : 1;
+    static constexpr int kLength = smaller(128 / kBits, Tile::kCols & -Tile::kCols);
+    static constexpr int kVectorBytes = kLength * kBits / 8;
+    static constexpr unsigned kVectorsPerRow = Tile::kCols / kLength;
+    static constexpr int kVectors = kVectorsPerRow * Tile::kRows;
+    static constexpr int kVectorsPerThread = (kVectors + Source.threads - 1) / Source.threads;
+    static constexpr bool kWidens = Tile::kType != Source.dtype;
+    static constexpr bool kIsAsync =
+        kHasAsyncCopy && Source.may_write_early && !kWidens && kVectorBytes == 16;
+    using Run = Vector<Element, kLength / kPacking>;
+
+public:
+    /// The tile begins `first_col` after `first`; `rows_left` and `cols_left` count from there.
+    ROCM_CK_DEVICE void fetch(Tile tile, const Element* first, long_index_t stride, int rows_left,
+                              int cols_left, int first_col = 0) {
+        first_ = reinterpret_cast<const char*>(first);
+        pitch_ = kBits == 4 ? stride >> 1 : stride * (kBits / 8);
+        first_col_ = first_col;
+        rows_left_ = rows_left;
+        cols_left_ = cols_left;
+        if (!movesVectors())
+            return;
+        forEachOwnVector([&](auto slot, int row, int col) __attribute__((always_inline)) {
+            const auto* from = reinterpret_cast<const Element*>(addressOf(row, col));
+            if constexpr (kIsAsync)
+                copyAsync(tile.at(row, col), from, isInside(row, col));
+            else
+                fetched_[slot] = isInside(row, col) ? loadVector<kLength / kPacking>(from) : Run{};
+        });
+    }
+
+    ROCM_CK_DEVICE void land(Tile tile) const {
+        if (!movesVectors())
+            return copyElements(tile);
+        if constexpr (!kIsAsync)
+            forEachOwnVector([&](auto slot, int row, int col) __attribute__((always_inline)) {
+                tile.template write<kLength>(row, col, widened<kLength>(fetched_[slot]));
+            });
+    }
+
+private:
+    ROCM_CK_DEVICE bool isInside(int row, int col) const {
+        return (!Source.pad_rows || row < rows_left_) && (!Source.pad_cols || col < cols_left_);
+    }
+
+    /// Whether every vector is aligned, and wholly inside or wholly outside.
+    ROCM_CK_DEVICE bool movesVectors() const {
+        if constexpr (!Source.pad_cols)
+            return true;
+        const auto address = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(first_));
+        return (address | static_cast<unsigned>(pitch_)) % kVectorBytes == 0 &&
+               (cols_left_ >= Tile::kCols || cols_left_ % kLength == 0);
+    }
+
+    ROCM_CK_DEVICE const char* addressOf(int row, int col) const {
+        constexpr long_index_t kSize = sizeof(Element);
+        const auto own = static_cast<unsigned>(col) / kPacking * kSize;
+        const auto start = static_cast<unsigned>(first_col_) / kPacking * kSize;
+        if constexpr (Source.interleaved)
+            return first_ + (row & ~15) * pitch_ + (row & 15) * 16 + ((start + own) & ~15) * 16 +
+                   ((start + own) & 15);
+        else
+            return first_ + start + (row * pitch_ + own);
+    }
+
+    /// The slow way: one Element at a time.
+    ROCM_CK_DEVICE void copyElements(Tile tile) const {
+        constexpr unsigned kPerRow = Tile::kCols / kPacking;
+#pragma unroll 2
+        for (auto i = static_cast<unsigned>(threadIndex()); i < kPerRow * Tile::kRows;
+             i += Source.threads) {
+            const auto row = static_cast<int>(i / kPerRow);
+            const auto col = static_cast<int>(i % kPerRow * kPacking);
+            Vector<Element, 1> one{};
+            if (isInside(row, col))
+                one[0] = *reinterpret_cast<const Element*>(addressOf(row, col));
+            if (kPacking == 2 && !isInside(row, col + 1))
+                one[0] = static_cast<Element>(static_cast<unsigned>(one[0]) & 0xf);
+            tile.template write<kPacking>(row, col, widened<kPacking>(one));
+        }
+    }
+
+    /// The 8-bit codes of eight 4-bit values, from `first` on.
+    static constexpr std::uint64_t codesFrom(int first) {
+        std::uint64_t codes = 0;
+        for (int i = 0; i < 8; ++i) {
+            const float value = decodeNarrow(Source.dtype, static_cast<std::uint16_t>(first + i));
+            const std::uint64_t code = Tile::kType == DataType::I8
+                                           ? static_cast<std::uint8_t>(static_cast<int>(value))
+                                           : encodeNarrow(Tile::kType, value);
+            codes |= code << 8 * i;
+        }
+        return codes;
+    }
+
+    template <int Count>
+    ROCM_CK_DEVICE static auto widened(Vector<Element, Count / kPacking> run) {
+        if constexpr (!kWidens) {
+            return run;
+        } else {
+            const auto nibble = [&](int i) __attribute__((always_inline)) {
+                return static_cast<unsigned>(run[i / 2]) >> i % 2 * 4 & 0xf;
+            };
+            if constexpr (Tile::kBits == 8) {
+                constexpr std::uint64_t kLow = codesFrom(0);
+                constexpr std::uint64_t kHigh = codesFrom(8);
+                Vector<typename Tile::Element, Count> codes;
+                unrolled<Count>([&](auto i) {
+                    codes[int{i}] = static_cast<typename Tile::Element>(
+                        (nibble(i) < 8 ? kLow : kHigh) >> nibble(i) % 8 * 8);
+                });
+                return codes;
+            } else {
+                Vector<float, Count> values;
+                // From 2^23 on, a float's low bits are a whole number. That saves a conversion.
+                if constexpr (Source.dtype == DataType::I4)
+                    unrolled<Count>([&](auto i) {
+                        values[int{i}] =
+                            __builtin_bit_cast(float, nibble(i) ^ 0x4b000008) - 0x800008;
+                    });
+                else
+                    values = widenVector<Source.dtype>(run);
+                if constexpr (Tile::kType == DataType::BF16)
+                    return __builtin_convertvector(
+                        __builtin_bit_cast(Vector<std::uint32_t, Count>, values) >> 16,
+                        Vector<std::uint16_t, Count>);
+                else
+                    return narrowVector<Tile::kType>(values);
+            }
+        }
+    }
+
+    /// Neighbouring threads take neighbours in global memory.
+    template <class Visit>
+    ROCM_CK_DEVICE static void forEachOwnVector(Visit&& visit) {
+        constexpr unsigned kTurns = Source.interleaved ? 16 : 1;
+        constexpr unsigned kPerBand = kVectorsPerRow * kTurns;
+        const auto thread = static_cast<unsigned>(threadIndex());
+        __builtin_assume(thread < Source.threads);
+        unrolled<kVectorsPerThread>([&](auto slot) {
+            // Where slots differ only by whole rows, say so: their addresses then share most work.
+            constexpr unsigned kFirst = slot * Source.threads;
+            constexpr bool kWholeRows = Source.threads % kPerBand == 0;
+            const unsigned vector = thread + (kWholeRows ? 0 : kFirst);
+            const unsigned band = vector / kPerBand + (kWholeRows ? kFirst / kPerBand : 0);
+            if (kFirst + Source.threads <= kVectors || kFirst + thread < kVectors)
+                visit(slot, static_cast<int>(band * kTurns + vector % kTurns),
+                      static_cast<int>(vector % kPerBand / kTurns * kLength));
+        });
+    }
+
+    const char* first_ = nullptr;
+    long_index_t pitch_ = 0;
+    int first_col_ = 0;
+    int rows_left_ = 0;
+    int cols_left_ = 0;
+    Run fetched_[kIsAsync ? 1 : kVectorsPerThread] = {};
+};
+
+} // namespace rocm_ck::device
