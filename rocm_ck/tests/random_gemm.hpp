@@ -29,9 +29,12 @@ public:
         Signature result{.dtype = lhs == I8 ? pick({I32, FP32}) : pick({FP32, FP16, BF16})};
         result.tensors[0] = operand(name(0), lhs, name(2));
         result.tensors[1] = operand(name(1), rhs, name(3));
+        const bool grouped = pick({false, false, false, true});
+        if (grouped && lhs == FP4)
+            result.tensors[0].layout = Layout::Row;
         result.ops[0] =
             Op(GemmOp{name(0), name(1), name(7), lhs == I8 ? I32 : pick({FP32, FP32, FP16}),
-                      pick({false, false, false, true}) ? name(4) : ""});
+                      grouped ? name(4) : ""});
         const std::size_t count = pick<std::size_t>({0, 0, 1, 2, 4});
         for (std::size_t i = 0; i < count; ++i)
             result.ops[i + 1] = epilogueOp(name(7 + i), i < 2 ? name(5 + i) : "", name(8 + i));
@@ -59,7 +62,8 @@ public:
                 pick({false, true, true}),
                 pick({false, true, true}),
                 pick({false, true, true}),
-                pick({false, false, true})};
+                pick({false, false, true}),
+                pick({0, 0, 0, 3})};
     }
 
     /// Nothing if the target cannot compute the Signature.

@@ -27,6 +27,39 @@ constexpr GemmAlgorithm small(int depth, Dim3 wave_tile = {}, int k_batch = 1,
             partitioner,     store,     true,      true,    true};
 }
 
+constexpr Signature scaled(Signature signature, std::optional<Quantization> lhs,
+                           std::optional<Quantization> rhs) {
+    signature.tensors[0].quantize = lhs;
+    signature.tensors[1].quantize = rhs;
+    return signature;
+}
+
+constexpr Signature kGroupedWithBias{
+    .dtype = FP16,
+    .tensors = {Tensor{"A", FP16, 2, Col}},
+    .ops = {GemmOp{"A", "B", "C", FP32, "offsets"}, AddOp{"C", "bias", "D"}}};
+
+/// Four waves along m are what sm_90 needs for wgmma.
+constexpr GemmAlgorithm tall(Dim3 tile, int waves_across, Pipeline pipeline, int stages = 0) {
+    return {.block_tile = tile,
+            .block_waves = {4, waves_across, 1},
+            .pipeline = pipeline,
+            .pad_m = true,
+            .pad_n = true,
+            .pad_k = true,
+            .lds_stages = stages};
+}
+
+constexpr GemmAlgorithm kWavesAlongK{.block_tile = {16, 32, 128},
+                                     .block_waves = {1, 1, 4},
+                                     .k_batch = 2,
+                                     .pipeline = Pipeline::Memory,
+                                     .store_strategy = StoreStrategy::Direct2D,
+                                     .pad_m = true,
+                                     .lds_stages = 3};
+
+constexpr TargetSet kWithWgmma = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
+
 constexpr GemmVariant kVariants[] = {
     {"gemm_test_default", kLongChain},
     {"gemm_test_f32", plain(FP32, FP32, FP32), small(16)},
@@ -44,5 +77,20 @@ constexpr GemmVariant kVariants[] = {
     {"gemm_test_f32_32x32", plain(FP32, FP32, FP32), small(8, {32, 32, 8})},
     {"gemm_test_i8_32x32", plain(I8, I8, I8), small(32, {32, 32, 16})},
     {"gemm_test_fnuz_32x32", plain(FP8_FNUZ, FP8_FNUZ, FP32), small(32, {32, 32, 32})},
+    {"gemm_test_waves_along_k", plain(FP16, FP16, FP32), kWavesAlongK},
+    {"gemm_test_grouped_stream_k", kGroupedWithBias, small(32, {}, 1, TilePartitioner::StreamK)},
+    {"gemm_test_odd_groups",
+     scaled(plain(I8, I4, FP32, Row, Row), Quantization{"a", FP16, 24, 3},
+            Quantization{"b", FP32, 40, 1}),
+     small(64)},
+    {"gemm_test_mx_mixed", scaled(plain(BF8_OCP, FP4, FP32), {}, mxScales("b")), small(128)},
+    {"gemm_test_mx_transposed",
+     scaled(plain(FP4, FP4, FP32, Col, Row), mxScales("a"), mxScales("b")), small(128)},
+    {"gemm_test_wgmma_128", plain(BF16, BF16, FP32, Col, Row),
+     tall({64, 192, 64}, 2, Pipeline::V4, 3), kWithWgmma},
+    {"gemm_test_wgmma_64", plain(FP16, FP16, FP16, Row, Row, Col),
+     tall({128, 96, 32}, 1, Pipeline::V3), kWithWgmma},
+    {"gemm_test_wgmma_32", plain(FP16, FP16, FP16), tall({64, 32, 48}, 2, Pipeline::V1),
+     kWithWgmma},
 };
 ROCM_CK_EXPORT_VARIANTS(kVariants);

@@ -46,7 +46,7 @@ ROCM_CK_DEVICE Number widen(Stored<Type> element) {
     else if constexpr (Type == DataType::BF8_OCP && kHasHalfConversions)
         return widen<DataType::FP16>(static_cast<std::uint16_t>(element << 8));
     else if constexpr (Type == DataType::E8M0)
-        return decodeNarrow(Type, element);
+        return element == 0xff ? __builtin_nanf("") : detail::powerOfTwo(element - 127);
     else if constexpr (kIsNarrowFloat<Type>)
         return detail::decodeFloat(detail::FloatFormat{kFormat<Type>}, element);
     else

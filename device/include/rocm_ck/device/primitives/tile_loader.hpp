@@ -106,7 +106,7 @@ private:
     }
 
     /// The 8-bit codes of eight 4-bit values, from `first` on.
-    static constexpr std::uint64_t codesFrom(int first) {
+    static consteval std::uint64_t codesFrom(int first) {
         std::uint64_t codes = 0;
         for (int i = 0; i < 8; ++i) {
             const float value = decodeNarrow(Source.dtype, static_cast<std::uint16_t>(first + i));
