@@ -17,6 +17,20 @@ struct TileSource {
     bool interleaved = false;    ///< 16 rows take turns, 16 bytes at a time
 };
 
+/// Eight values of a 4-bit type, from code `First` on, as bytes of an 8-bit type.
+template <DataType From, DataType To, int First>
+inline constexpr std::uint64_t kByteCodes = [] {
+    std::uint64_t codes = 0;
+    for (int i = 0; i < 8; ++i) {
+        const float value = decodeNarrow(From, static_cast<std::uint16_t>(First + i));
+        const std::uint64_t code = To == DataType::I8
+                                       ? static_cast<std::uint8_t>(static_cast<int>(value))
+                                       : encodeNarrow(To, value);
+        codes |= code << 8 * i;
+    }
+    return codes;
+}();
+
 /// A tile may be read after fetch(), land(), commitFetches(), awaitFetches() and operandBarrier().
 /// Work between the first two hides the copy on every target. What lies outside reads as zero.
 template <TileSource Source, class Tile>
@@ -105,19 +119,6 @@ private:
         }
     }
 
-    /// The 8-bit codes of eight 4-bit values, from `first` on.
-    static consteval std::uint64_t codesFrom(int first) {
-        std::uint64_t codes = 0;
-        for (int i = 0; i < 8; ++i) {
-            const float value = decodeNarrow(Source.dtype, static_cast<std::uint16_t>(first + i));
-            const std::uint64_t code = Tile::kType == DataType::I8
-                                           ? static_cast<std::uint8_t>(static_cast<int>(value))
-                                           : encodeNarrow(Tile::kType, value);
-            codes |= code << 8 * i;
-        }
-        return codes;
-    }
-
     template <int Count>
     ROCM_CK_DEVICE static auto widened(Vector<Element, Count / kPacking> run) {
         if constexpr (!kWidens) {
@@ -127,8 +128,8 @@ private:
                 return static_cast<unsigned>(run[i / 2]) >> i % 2 * 4 & 0xf;
             };
             if constexpr (Tile::kBits == 8) {
-                constexpr std::uint64_t kLow = codesFrom(0);
-                constexpr std::uint64_t kHigh = codesFrom(8);
+                constexpr std::uint64_t kLow = kByteCodes<Source.dtype, Tile::kType, 0>;
+                constexpr std::uint64_t kHigh = kByteCodes<Source.dtype, Tile::kType, 8>;
                 Vector<typename Tile::Element, Count> codes;
                 unrolled<Count>([&](auto i) {
                     codes[int{i}] = static_cast<typename Tile::Element>(
