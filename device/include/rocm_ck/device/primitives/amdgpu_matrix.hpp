@@ -40,9 +40,9 @@ class MatrixInstruction {
         return (deep ? 16 : 8) / kElementBytes;
     }
 
-    static constexpr int formatCode(DataType type) {
-        return type == FP4 ? 4 : static_cast<int>(type == BF8_OCP);
-    }
+    /// The scaled MFMA's numbers for its formats. Clang crashes if they come from a function.
+    template <DataType Type>
+    static constexpr int kFormatCode = Type == FP4 ? 4 : static_cast<int>(Type == BF8_OCP);
 
 public:
     /// The elements of each operand that a lane supplies to one instruction.
@@ -81,7 +81,7 @@ public:
     ROCM_CK_DEVICE static void multiplyScaled(Run lhs, int lhs_scale, Run rhs, int rhs_scale,
                                               Sums& sums) {
         sums = __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
-            rhs, lhs, sums, formatCode(Rhs), formatCode(Lhs), 0, rhs_scale, 0, lhs_scale);
+            rhs, lhs, sums, kFormatCode<Rhs>, kFormatCode<Lhs>, 0, rhs_scale, 0, lhs_scale);
     }
 
 private:
