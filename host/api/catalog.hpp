@@ -53,7 +53,7 @@ private:
     rocm_ck_kernel* loadChosen(rocm_ck_device device, const rocm_ck::host::Candidate& chosen);
 
     std::string package_prefix_;
-    rocm_ck::host::Families families_;
+    rocm_ck::host::FamilyList families_;
 
     std::mutex search_mutex_;
     rocm_ck::host::Shelf shelf_;

@@ -26,10 +26,10 @@ struct KnownSpec {
     }
 };
 
-using Families = std::vector<const rocm_ck_family*>;
+using FamilyList = std::vector<const rocm_ck_family*>;
 
 /// Throws ROCM_CK_KERNEL_TOO_NEW for a kernel that none of the families can launch.
-inline KnownSpec understand(const Families& families, const Descriptor& descriptor) {
+inline KnownSpec understand(const FamilyList& families, const Descriptor& descriptor) {
     const detail::DescriptorHeader& header = descriptor.header;
     std::string cause = cat("its family '", descriptor.family, "' is unknown");
     for (const rocm_ck_family* family : families) {

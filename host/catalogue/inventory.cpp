@@ -7,7 +7,7 @@
 namespace rocm_ck::host {
 namespace {
 
-InventoryItem schemaItem(InventoryItem item, Bytes descriptor_bytes, const Families& families) {
+InventoryItem schemaItem(InventoryItem item, Bytes descriptor_bytes, const FamilyList& families) {
     try {
         const Descriptor descriptor = Descriptor::parse(descriptor_bytes);
         item.kernel = descriptor.name;
@@ -34,7 +34,7 @@ void addPlainKernels(const pack::Pack& pack, InventoryItem where,
     }
 }
 
-std::vector<InventoryItem> itemsOf(const pack::Pack& pack, const Families& families) {
+std::vector<InventoryItem> itemsOf(const pack::Pack& pack, const FamilyList& families) {
     std::vector<InventoryItem> items;
     std::set<std::pair<std::string, std::string>> with_plain_kernels;
     const auto at = [&](const std::string& entry, const std::string& target) {
@@ -59,7 +59,7 @@ std::vector<InventoryItem> itemsOf(const pack::Pack& pack, const Families& famil
 
 } // namespace
 
-std::vector<InventoryItem> takeInventory(const Survey& survey, const Families& families) {
+std::vector<InventoryItem> takeInventory(const Survey& survey, const FamilyList& families) {
     std::vector<InventoryItem> items;
     for (const ShelvedPack& shelved : survey.packs) {
         std::optional<Error> failure = shelved.failure;

@@ -22,6 +22,6 @@ struct InventoryItem {
 };
 
 /// By pack, then kernel name, then target.
-std::vector<InventoryItem> takeInventory(const Survey& survey, const Families& families);
+std::vector<InventoryItem> takeInventory(const Survey& survey, const FamilyList& families);
 
 } // namespace rocm_ck::host

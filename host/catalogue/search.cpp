@@ -58,7 +58,7 @@ std::string Candidate::str() const {
     return cat("'", kernel.empty() ? entry : kernel, "' for ", entry_target, " in ", pack->path());
 }
 
-Search::Search(Survey survey, Place place, Subject subject, const Families& families,
+Search::Search(Survey survey, Place place, Subject subject, const FamilyList& families,
                std::string package_prefix)
     : survey_(std::move(survey)), place_(std::move(place)), subject_(std::move(subject)),
       families_(&families), package_prefix_(std::move(package_prefix)) {

@@ -77,7 +77,7 @@ private:
 /// Not thread-safe.
 class Search {
 public:
-    Search(Survey survey, Place place, Subject subject, const Families& families,
+    Search(Survey survey, Place place, Subject subject, const FamilyList& families,
            std::string package_prefix);
 
     /// The best kernel for the workload. Throws Miss.
@@ -97,7 +97,7 @@ private:
     Survey survey_;
     Place place_;
     Subject subject_;
-    const Families* families_;
+    const FamilyList* families_;
     std::string package_prefix_;
     std::vector<Candidate> candidates_;
     std::vector<Timing> timings_;
