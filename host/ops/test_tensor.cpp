@@ -43,17 +43,35 @@ double roundingError(DataType dtype, double magnitude) {
 }
 
 TestTensor::TestTensor(DataType dtype, long_index_t elements, int misalignment)
-    : dtype_(dtype), element_size_(static_cast<std::size_t>(dataTypeBits(dtype) / 8)),
-      lead_(kGuardBytes + static_cast<std::size_t>(misalignment) * element_size_),
-      poison_(poisonFor(dtype)), bytes_(offsetOf(elements) + kGuardBytes, poison_) {}
+    : dtype_(dtype), element_bits_(static_cast<std::size_t>(dataTypeBits(dtype))),
+      lead_(kGuardBytes + static_cast<std::size_t>(misalignment) * element_bits_ / 8),
+      poison_(poisonFor(dtype)),
+      bytes_(offsetOf(elements + (element_bits_ < 8 ? 1 : 0)) + kGuardBytes, poison_) {}
 
 std::size_t TestTensor::offsetOf(long_index_t index) const {
-    return lead_ + static_cast<std::size_t>(index) * element_size_;
+    return lead_ + static_cast<std::size_t>(index) * element_bits_ / 8;
+}
+
+std::uint64_t TestTensor::load(long_index_t index) const {
+    if (element_bits_ < 8)
+        return (bytes_[offsetOf(index)] >> (index % 2 * 4)) & 0xfU;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &bytes_[offsetOf(index)], element_bits_ / 8);
+    return bits;
+}
+
+void TestTensor::store(long_index_t index, std::uint64_t bits) {
+    std::uint8_t& first = bytes_[offsetOf(index)];
+    if (element_bits_ >= 8)
+        std::memcpy(&first, &bits, element_bits_ / 8);
+    else if (index % 2 == 0)
+        first = static_cast<std::uint8_t>((first & 0xf0U) | (bits & 0xfU));
+    else
+        first = static_cast<std::uint8_t>((first & 0xfU) | bits << 4);
 }
 
 double TestTensor::get(long_index_t index) const {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &bytes_[offsetOf(index)], element_size_);
+    const std::uint64_t bits = load(index);
     if (isNarrowFloat(dtype_))
         return decodeNarrow(dtype_, static_cast<std::uint16_t>(bits));
     if (dtype_ == DataType::FP32)
@@ -74,20 +92,28 @@ void TestTensor::set(long_index_t index, double value) {
         bits = std::bit_cast<std::uint32_t>(static_cast<float>(value));
     else if (isInteger(dtype_))
         bits = static_cast<std::uint64_t>(std::llrint(clampTo(dtype_, value)));
-    std::memcpy(&bytes_[offsetOf(index)], &bits, element_size_);
+    store(index, bits);
 }
 
 void TestTensor::setRandom(long_index_t index, std::mt19937_64& random) {
+    if (element_bits_ < 8)
+        return store(index, random() >> 60);
     const double unit = std::ldexp(static_cast<double>(random() >> 11), -52) - 1;
     set(index, isInteger(dtype_) ? 128 * unit : unit);
 }
 
 void TestTensor::poison(long_index_t index) {
-    std::memset(&bytes_[offsetOf(index)], poison_, element_size_);
+    const bool is_high_half = element_bits_ < 8 && index % 2 != 0;
+    store(index, poison_ * 0x0101010101010101U >> (is_high_half ? 4 : 0));
 }
 
 bool TestTensor::isAllPoison() const {
     return std::ranges::all_of(bytes_, [&](std::uint8_t byte) { return byte == poison_; });
+}
+
+std::span<std::byte> TestTensor::bytes() {
+    return std::as_writable_bytes(
+        std::span(bytes_).subspan(lead_, bytes_.size() - lead_ - kGuardBytes));
 }
 
 void* TestTensor::upload(Device device) {

@@ -8,14 +8,19 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <span>
 
 namespace rocm_ck::host {
 
 struct Expected {
     double value = 0;
     double tolerance = 0;
+    bool may_overflow = false;
 
-    bool accepts(double actual) const { return std::abs(actual - value) <= tolerance; }
+    bool accepts(double actual) const {
+        return std::abs(actual - value) <= tolerance ||
+               (may_overflow && std::isinf(actual) && (actual < 0) == (value < 0));
+    }
 };
 
 class GemmElement {
@@ -26,15 +31,24 @@ public:
         ++terms_;
     }
 
+    /// The operands have been multiplied by their scales.
+    void addProducts(std::span<const double> lhs, std::span<const double> rhs) {
+        for (std::size_t k = 0; k < lhs.size(); ++k)
+            addProduct(lhs[k], rhs[k]);
+    }
+
     Expected finish(const GemmSpec& spec, const std::array<double, kMaxDTensors>& d) const {
         // A whole unit per operation, because some matrix instructions truncate.
         constexpr double kFloatUnit = 0x1p-23;
         // No activation here is steeper than this, or approximated worse than that.
         constexpr double kSteepest = 1.13;
         constexpr double kApproximation = 8 * kFloatUnit;
-        // One addition for each term, and one for each split.
-        double error =
-            spec.acc_dtype == DataType::I32 ? 0 : (terms_ + spec.k_batch) * kFloatUnit * magnitude_;
+        // The least that rounds to infinity in FP16.
+        constexpr double kHalfOverflow = 65520;
+        // One addition for each term and for each split, and one multiplication for each scale.
+        const int scales = (spec.lhs_group_size > 0 ? 1 : 0) + (spec.group_size > 0 ? 1 : 0);
+        const bool is_exact = spec.acc_dtype == DataType::I32 && scales == 0;
+        double error = is_exact ? 0 : (terms_ + spec.k_batch + scales) * kFloatUnit * magnitude_;
         double value = sum_;
         if (spec.acc_dtype != DataType::I32)
             error += roundingError(spec.acc_dtype, std::abs(value) + error);
@@ -52,7 +66,8 @@ public:
         }
         const DataType out = spec.output().dtype;
         value = clampTo(out, value);
-        return {value, error + roundingError(out, std::abs(value) + error)};
+        return {value, error + roundingError(out, std::abs(value) + error),
+                out == DataType::FP16 && std::abs(value) + error >= kHalfOverflow};
     }
 
 private:
