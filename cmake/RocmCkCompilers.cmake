@@ -26,6 +26,11 @@ function(_rocm_ck_target_flags out target hip_headers)
         set(flags -x c++ -std=c++20 -O2 -fPIC -shared -nostdlib -fuse-ld=lld -Wl,-Bsymbolic
             -fvisibility-inlines-hidden -fno-strict-aliasing -fno-stack-protector -fno-math-errno
             -s -Wl,--build-id=none)
+    elseif(target MATCHES "^sm_")
+        # The "a" allows wgmma, and runs on the same GPUs.
+        string(REGEX REPLACE "^sm_90$" "sm_90a" arch ${target})
+        set(flags -x cuda -std=c++20 -O3 -nocudainc -nocudalib --cuda-device-only -fuse-cuid=none
+            --cuda-gpu-arch=${arch} --cuda-feature=+ptx84 -Wno-unknown-cuda-version -fno-strict-aliasing -S)
     else()
         # Version 5 loads on every HIP since 5.2. Generic targets exist only in version 6.
         set(version 5)
@@ -41,6 +46,29 @@ function(_rocm_ck_target_flags out target hip_headers)
         endif()
     endif()
     set(${out} ${flags} PARENT_SCOPE)
+endfunction()
+
+# Sets `out` to the command that turns a target's PTX into machine code. Without one, packs hold the
+# PTX, which the driver compiles on first use.
+function(_rocm_ck_find_assembler out target)
+    set(${out} "" PARENT_SCOPE)
+    if(NOT target MATCHES "^sm_")
+        return()
+    endif()
+    find_program(ROCM_CK_PTXAS ptxas HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda /opt/cuda
+        PATH_SUFFIXES bin DOC "NVIDIA's assembler, 12.4 or later; OFF packs PTX instead")
+    if(NOT ROCM_CK_PTXAS)
+        return()
+    endif()
+    execute_process(COMMAND "${ROCM_CK_PTXAS}" --version OUTPUT_VARIABLE banner ERROR_QUIET)
+    if(NOT banner MATCHES "release ([0-9]+\\.[0-9]+)")
+        message(FATAL_ERROR "rocm_ck: ROCM_CK_PTXAS is ${ROCM_CK_PTXAS}, which does not run or is not ptxas")
+    elseif(CMAKE_MATCH_1 VERSION_LESS 12.4)
+        message(STATUS "rocm_ck: ${ROCM_CK_PTXAS} is older than 12.4, so ${target} is packed as PTX")
+        return()
+    endif()
+    string(REGEX REPLACE "^sm_90$" "sm_90a" arch ${target})
+    set(${out} "${ROCM_CK_PTXAS}" -arch=${arch} PARENT_SCOPE)
 endfunction()
 
 # Sets `out` to the compiler's complaint about a target, or to nothing.
@@ -69,7 +97,7 @@ function(_rocm_ck_usable_targets out compiler wanted hip_headers)
     string(REPLACE "default" "" explicit "${wanted}")
     _rocm_ck_normalize_targets(explicit "${explicit}")
     if(hip_headers)
-        list(REMOVE_ITEM targets cpu)
+        list(FILTER targets EXCLUDE REGEX "^(cpu$|sm_)")
     endif()
     set(usable)
     set(left_out)

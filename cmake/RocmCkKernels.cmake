@@ -72,16 +72,24 @@ function(rocm_ck_add_kernels name)
         set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.objects/${folder}")
         list(APPEND processors ${processor})
         _rocm_ck_target_flags(flags ${target} ${arg_HIP_HEADERS})
+        _rocm_ck_find_assembler(assembler ${target})
         foreach(source IN LISTS sources)
             cmake_path(GET source STEM LAST_ONLY stem)
             set(object "${folder}/${stem}.co")
+            set(compiled "${object}")
+            set(assemble)
+            if(assembler)
+                set(compiled "${folder}/${stem}.ptx")
+                set(assemble COMMAND ${assembler} "${compiled}" -o "${object}" BYPRODUCTS "${compiled}")
+            endif()
             # The driver ignores -MD when it builds only device code, so ask the front end itself.
             string(REPLACE " " "\\ " escaped "${object}")
             add_custom_command(OUTPUT "${object}"
                 COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
                 COMMAND "${compiler}" ${flags} ${includes} ${arg_COMPILE_OPTIONS}
                         -Xclang -dependency-file -Xclang "${object}.d" -Xclang -MT -Xclang "${escaped}"
-                        "${source}" -o "${object}"
+                        "${source}" -o "${compiled}"
+                ${assemble}
                 DEPENDS "${source}" DEPFILE "${object}.d"
                 COMMENT "Compiling ${stem} for ${target}" VERBATIM COMMAND_EXPAND_LISTS)
             list(APPEND objects_${processor} "${object}")

@@ -116,7 +116,7 @@ std::vector<InventoryItem> rocm_ck_catalog::inventory() {
 template <class Use>
 auto rocm_ck_catalog::withSearch(const Place& place, const rocm_ck_request& request, Use use) {
     const Subject subject = subjectOf(request);
-    const SearchKey key{place.target.str(), place.compute_units, place.hip_version, subject};
+    const SearchKey key{place.target.str(), place.compute_units, place.runtime_version, subject};
     if (const auto known = searches_.find(key); known != searches_.end())
         try {
             return use(known->second);

@@ -19,7 +19,7 @@ rocm_ck_device parseDevice(std::string_view text);
 std::string deviceName(rocm_ck_device device);
 const char* backendName(rocm_ck_device device);
 
-/// The GPUs, then the CPU. From HIP if it is running, else from the kernel driver.
+/// The GPUs, then the CPU. From each runtime if it is running, else from its kernel driver.
 std::vector<KnownDevice> knownDevices();
 /// `where` is a device or a target ID. Starts nothing.
 Place placeOf(std::string_view where);
@@ -28,8 +28,8 @@ Place placeOf(std::string_view where);
 Backend& backendOf(rocm_ck_device device);
 Place placeOf(rocm_ck_device device);
 
-/// Starts HIP and returns its GPUs. Empty only if the machine offers this process none: a GPU that
-/// is there but cannot be used is an error, never a reason to fall back to the CPU.
+/// Starts the runtimes and returns their GPUs. Empty only if the machine offers this process none:
+/// a GPU that is there but cannot be used is an error, never a reason to fall back to the CPU.
 std::vector<rocm_ck_device> usableGpus();
 
 } // namespace rocm_ck::host

@@ -77,7 +77,8 @@ void rocm_ck_kernel::launch(const rocm_ck_args& args, const std::uint8_t* scalar
         refuse(ROCM_CK_INVALID_CODE_OBJECT, "it has fewer passes than its spec needs");
     for (std::size_t pass = 0; pass < passes; ++pass) {
         const auto& [x, y, z] = plan.grids[pass];
-        backend_->launch(device_, functions_[pass], {{x, y, z}, {workgroup_size_, 1, 1}, 0},
+        const auto lds = static_cast<std::uint32_t>(info_.passes[pass].dynamic_lds_bytes);
+        backend_->launch(device_, functions_[pass], {{x, y, z}, {workgroup_size_, 1, 1}, lds},
                          {reinterpret_cast<const char*>(&args), sizeof args}, stream);
     }
 }
@@ -125,8 +126,9 @@ void rocm_ck_kernel::launchPlain(const rocm_ck_launch_shape& shape,
     for (std::size_t i = 0; i < parameters.size(); ++i) {
         const Parameter& parameter = parameters[i];
         const rocm_ck_argument& argument = arguments[i];
-        if (argument.size != parameter.size || (argument.is_pointer != 0) != parameter.is_pointer ||
-            argument.value == nullptr)
+        const bool same_kind =
+            parameter.may_be_pointer || (argument.is_pointer != 0) == parameter.is_pointer;
+        if (argument.size != parameter.size || !same_kind || argument.value == nullptr)
             refuse(ROCM_CK_INVALID_ARGUMENT, "argument ", i, " must be ",
                    kind(parameter.is_pointer), " of ", parameter.size, " bytes, not ",
                    kind(argument.is_pointer != 0), " of ",

@@ -55,5 +55,8 @@ Backend& cpuBackend();
 Backend& startHip();
 /// Null until startHip() has succeeded.
 Backend* runningHip();
+/// The same for the CUDA driver.
+Backend& startCuda();
+Backend* runningCuda();
 
 } // namespace rocm_ck::host

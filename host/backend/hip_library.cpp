@@ -42,44 +42,32 @@ std::vector<std::string> placesToTry() {
     return places;
 }
 
-template <class Function>
-bool find(void* handle, const char* name, Function*& function) {
-    function = reinterpret_cast<Function*>(::dlsym(handle, name));
-    return function != nullptr;
-}
-
-HipLibrary bind(void* handle, std::string path) {
+HipLibrary bind(void* handle, const std::string& path) {
     HipLibrary hip;
-    link_map* map = nullptr;
-    hip.path = ::dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name
-                                                                                : std::move(path);
-    const auto require = [&](const char* name, auto& function) {
-        if (!find(handle, name, function))
-            throw Error(ROCM_CK_NO_RUNTIME, hip.path, " is not a HIP runtime: it lacks ", name);
-    };
-    require("hipGetDeviceCount", hip.getDeviceCount);
-    require("hipGetDevice", hip.getDevice);
-    require("hipSetDevice", hip.setDevice);
-    require("hipRuntimeGetVersion", hip.runtimeGetVersion);
-    require("hipModuleLoadData", hip.moduleLoadData);
-    require("hipModuleUnload", hip.moduleUnload);
-    require("hipModuleGetFunction", hip.moduleGetFunction);
-    require("hipModuleLaunchKernel", hip.moduleLaunchKernel);
+    hip.adopt(handle, path, "a HIP runtime");
+    hip.require("hipGetDeviceCount", hip.getDeviceCount);
+    hip.require("hipGetDevice", hip.getDevice);
+    hip.require("hipSetDevice", hip.setDevice);
+    hip.require("hipRuntimeGetVersion", hip.runtimeGetVersion);
+    hip.require("hipModuleLoadData", hip.moduleLoadData);
+    hip.require("hipModuleUnload", hip.moduleUnload);
+    hip.require("hipModuleGetFunction", hip.moduleGetFunction);
+    hip.require("hipModuleLaunchKernel", hip.moduleLaunchKernel);
 
     // The plain name fills the old layout, even in the newest runtimes.
-    const bool new_layout = find(handle, "hipGetDevicePropertiesR0600", hip.getDeviceProperties);
-    if (!new_layout && !find(handle, "hipGetDevicePropertiesR0000", hip.getDeviceProperties))
-        require("hipGetDeviceProperties", hip.getDeviceProperties);
+    const bool new_layout = hip.find("hipGetDevicePropertiesR0600", hip.getDeviceProperties);
+    if (!new_layout && !hip.find("hipGetDevicePropertiesR0000", hip.getDeviceProperties))
+        hip.require("hipGetDeviceProperties", hip.getDeviceProperties);
     hip.arch_name_offset = new_layout ? 1160 : 396;
     hip.compute_units_offset = new_layout ? 388 : 336;
 
-    find(handle, "hipInit", hip.init);
-    find(handle, "hipGetErrorName", hip.getErrorName);
-    find(handle, "hipGetLastError", hip.getLastError);
-    find(handle, "hipMalloc", hip.malloc);
-    find(handle, "hipFree", hip.free);
-    find(handle, "hipMemcpy", hip.memcpy);
-    find(handle, "hipStreamSynchronize", hip.streamSynchronize);
+    hip.find("hipInit", hip.init);
+    hip.find("hipGetErrorName", hip.getErrorName);
+    hip.find("hipGetLastError", hip.getLastError);
+    hip.find("hipMalloc", hip.malloc);
+    hip.find("hipFree", hip.free);
+    hip.find("hipMemcpy", hip.memcpy);
+    hip.find("hipStreamSynchronize", hip.streamSynchronize);
     return hip;
 }
 

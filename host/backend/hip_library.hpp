@@ -2,19 +2,18 @@
 // are the same in HIP 5, 6 and 7.
 #pragma once
 
+#include "backend/shared_library.hpp"
+
 #include <cstddef>
-#include <string>
 
 namespace rocm_ck::host {
 
-struct HipLibrary {
+struct HipLibrary : SharedLibrary {
     using Status = int;
 
     /// ROCM_CK_HIP_LIBRARY if set, else the copy that the process has loaded, else the newest
     /// installed. Calls nothing in it. Throws ROCM_CK_NO_RUNTIME, with everything that was tried.
     static HipLibrary open();
-
-    std::string path;
 
     Status (*getDeviceCount)(int*) = nullptr;
     Status (*getDevice)(int*) = nullptr;

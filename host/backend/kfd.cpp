@@ -3,18 +3,11 @@
 #include "base/environment.hpp"
 #include "base/file.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <map>
 
 namespace rocm_ck::host {
 namespace {
-
-int errnoOfOpening(const std::string& device) {
-    return ::access(device.c_str(), R_OK | W_OK) == 0 ? 0 : errno;
-}
 
 std::string processorName(std::uint64_t major, std::uint64_t minor, std::uint64_t step) {
     const auto digits = [](std::uint64_t value) { return hex(value).substr(value < 16 ? 15 : 14); };

@@ -88,6 +88,10 @@ std::optional<std::string> readSmallFile(const std::string& path) {
     return text;
 }
 
+int errnoOfOpening(const std::string& path) {
+    return ::access(path.c_str(), R_OK | W_OK) == 0 ? 0 : errno;
+}
+
 std::vector<std::string> listDirectory(const std::string& path) {
     std::vector<std::string> names;
     const auto close = [](DIR* directory) { ::closedir(directory); };

@@ -89,6 +89,8 @@ private:
 
 /// For sysfs, whose files do not know their size. Nothing if the file cannot be read.
 std::optional<std::string> readSmallFile(const std::string& path);
+/// 0 if this process may read and write the file.
+int errnoOfOpening(const std::string& path);
 /// Sorted names, without "." and "..". Empty if the directory cannot be read.
 std::vector<std::string> listDirectory(const std::string& path);
 /// With links resolved. Empty if there is no such file.

@@ -27,12 +27,13 @@ std::string parseInto(TargetId& id, std::string_view pasted) {
         return cat("it is longer than ", kMaxIdLength, " characters");
     const std::string text = lowerCase(trim(pasted));
     const std::vector<std::string_view> parts = split(withoutTriple(text), ':');
-    id.processor = parts[0];
+    // Code for sm_90a runs on exactly the GPUs that sm_90 names.
+    id.processor = parts[0] == "sm_90a" ? "sm_90" : parts[0];
     const bool numbered = (id.processor.starts_with("gfx") || id.processor.starts_with("sm_")) &&
                           id.processor.find_first_of("0123456789") == 3;
     if (!isWord(id.processor) || id.processor.ends_with('-') ||
         !(numbered || id.processor == "cpu"))
-        return "it must begin with a processor, such as gfx942, gfx11-generic or cpu";
+        return "it must begin with a processor, such as gfx942, gfx11-generic, sm_90 or cpu";
     for (std::size_t i = 1; i < parts.size(); ++i) {
         const std::string_view part = parts[i];
         if (part.empty())

@@ -27,6 +27,7 @@ struct TargetId {
     const TargetInfo* info() const;
     /// Empty if there is none.
     std::string_view generic() const;
+    bool isNvidia() const { return processor.starts_with("sm_"); }
 
     bool operator==(const TargetId&) const = default;
 };

@@ -92,11 +92,17 @@ std::string packageFor(std::string_view prefix, const TargetId& target) {
     const TargetInfo* generic = TargetId{std::string(target.generic()), {}}.info();
     const bool exists = (own != nullptr && own->built_by_default) ||
                         (generic != nullptr && generic->built_by_default);
-    return exists ? cat(prefix, "-", target.processor) : "";
+    // Debian allows no underscore in a package's name.
+    std::string processor = target.processor;
+    std::ranges::replace(processor, '_', '-');
+    return exists ? cat(prefix, "-", processor) : "";
 }
 
 std::string howToGetCode(std::string_view prefix, const TargetId& target) {
     const std::string package = packageFor(prefix, target);
+    if (package.empty() && target.isNvidia() && target.info() == nullptr)
+        return "of NVIDIA's GPUs only sm_90 is supported, so name the device cpu, or set "
+               "CUDA_VISIBLE_DEVICES to nothing";
     if (package.empty())
         return cat("no package serves it, so build with ROCM_CK_TARGETS=", target.processor);
     if (target.info()->built_by_default)
@@ -114,6 +120,10 @@ int oldestHipFor(const TargetId& code, int object_version) {
 
 std::string hipVersionName(int version) {
     return cat(version / kHipMajor, ".", version % kHipMajor / kHipMinor);
+}
+
+std::string cudaVersionName(int version) {
+    return cat(version / kCudaMajor, ".", version % kCudaMajor / kCudaMinor);
 }
 
 Miss explainMiss(const Survey& survey, const Place& place, const Subject& subject,

@@ -18,6 +18,7 @@ std::string howToGetCode(std::string_view prefix, const TargetId& target);
 /// As hipRuntimeGetVersion() gives it.
 int oldestHipFor(const TargetId& code, int object_version);
 std::string hipVersionName(int version);
+std::string cudaVersionName(int version);
 
 /// The most useful of the things that went wrong; without any, why nothing was found.
 Miss explainMiss(const Survey& survey, const Place& place, const Subject& subject,

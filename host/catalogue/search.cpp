@@ -45,6 +45,24 @@ const KernelInfo* findKernel(const CodeObject& object, const Candidate& candidat
     throw Malformed("the object does not hold the kernel that the index lists");
 }
 
+void requireRuntime(const Candidate& candidate, const CodeObject& object, const Place& place) {
+    if (place.runtime_version == 0)
+        return;
+    if (place.target.isNvidia()) {
+        if (place.runtime_version < object.version)
+            throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
+                        " needs a driver for CUDA ", cudaVersionName(object.version),
+                        ", but this one is for ", cudaVersionName(place.runtime_version),
+                        "; upgrade the driver, or build with an older ROCM_CK_PTXAS");
+    } else if (const int needed = oldestHipFor(candidate.code_target, object.version);
+               place.runtime_version < needed) {
+        throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
+                    " is code object v", object.version, " and needs HIP ", hipVersionName(needed),
+                    ", but this is HIP ", hipVersionName(place.runtime_version),
+                    "; upgrade HIP, or build with ROCM_CK_TARGETS=", place.target.processor);
+    }
+}
+
 } // namespace
 
 std::string Subject::str() const {
@@ -156,13 +174,7 @@ void Search::verify(Candidate& candidate) {
             throw Malformed("it is really code for ", image->object.target);
         candidate.info = findKernel(image->object, candidate);
     });
-    const int needed = oldestHipFor(candidate.code_target, image->object.version);
-    if (place_.hip_version != 0 && place_.hip_version < needed)
-        throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
-                    " is code object v", image->object.version, " and needs HIP ",
-                    hipVersionName(needed), ", but this is HIP ",
-                    hipVersionName(place_.hip_version),
-                    "; upgrade HIP, or build with ROCM_CK_TARGETS=", place_.target.processor);
+    requireRuntime(candidate, image->object, place_);
     if (candidate.info != nullptr && candidate.info->descriptor && !candidate.spec.decoded)
         candidate.spec = understand(*families_, *candidate.info->descriptor);
     candidate.image = std::move(image);
@@ -262,7 +274,9 @@ std::string Search::assumptions(const Candidate& chosen) const {
                                  [](const auto& other) { return other.fit.assumed > 0; }))
         assumed.emplace_back("the device's features match none of the copies that pin them");
     const int version = chosen.image->object.version;
-    if (place_.hip_version == 0 && version > kVersionThatEveryHipLoads)
+    if (place_.runtime_version == 0 && place_.target.isNvidia())
+        assumed.push_back(cat("the driver is for CUDA ", cudaVersionName(version), " or later"));
+    else if (place_.runtime_version == 0 && version > kVersionThatEveryHipLoads)
         assumed.push_back(
             cat("HIP is ", hipVersionName(oldestHipFor(chosen.code_target, version)), " or later"));
     return join(assumed, " and that ");

@@ -21,8 +21,8 @@ namespace rocm_ck::host {
 /// Where a kernel is to run.
 struct Place {
     TargetId target;
-    int compute_units = 0; ///< 0 if unknown
-    int hip_version = 0;   ///< 0 until HIP has been started
+    int compute_units = 0;   ///< 0 if unknown
+    int runtime_version = 0; ///< of HIP or the CUDA driver; 0 until it has been started
 };
 
 /// Which kernels are wanted.

@@ -23,8 +23,10 @@ void gather(const pack::Pack& from, const std::string& name, CodeByTarget& code)
     for (const pack::KeyRecord& record : from.findKey(keyOfName(name)))
         if (std::optional<pack::Entry> entry = from.find(record.name, record.target))
             entries.push_back(std::move(*entry));
+    // Only HIP loads bundles.
     for (const pack::Entry& entry : entries)
-        if (entry.target != "cpu" && !code.contains(entry.target))
+        if (entry.target != "cpu" && !TargetId{entry.target, {}}.isNvidia() &&
+            !code.contains(entry.target))
             code.emplace(entry.target, from.read(entry));
 }
 
@@ -66,7 +68,7 @@ int runBundle(const Invocation& call) {
             gather(*shelved.pack, call.name, code);
     if (code.empty())
         throw Error(ROCM_CK_NO_KERNEL, "no pack in ", join(shelf.directories(), ", "),
-                    " has GPU code named '", call.name, "'");
+                    " has AMD GPU code named '", call.name, "'");
     dropConflicts(code);
 
     // Older runtimes take the first entry that fits, so generic code goes last.

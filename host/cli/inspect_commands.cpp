@@ -3,6 +3,7 @@
 #include "cli/output.hpp"
 #include "object/elf.hpp"
 #include "object/pack_inputs.hpp"
+#include "object/ptx.hpp"
 #include "pack/pack.hpp"
 
 #include <nlohmann/json.hpp>
@@ -42,8 +43,9 @@ Json describeInput(const std::string& path) {
 } // namespace
 
 int runList(const Invocation& call) {
-    const Buffer head = File(call.input).head(sizeof(Elf64_Ehdr));
-    const bool unpacked = hasElfMagic(head.view()) || hasBundleMagic(head.view());
+    const Buffer head = File(call.input).head(kPtxHeadSize);
+    const bool unpacked =
+        hasElfMagic(head.view()) || hasBundleMagic(head.view()) || looksLikePtx(head.view());
     const Json listing = unpacked ? describeInput(call.input) : describePack(call.input);
     if (call.json) {
         printJson(listing);

@@ -122,7 +122,7 @@ private:
             .add_option("-o,--output", call_.output, "Write a self-contained HTML page instead");
 
         CLI::App& check = add("check", "Run installed kernels against a reference", runCheck);
-        check.add_option("--device", call_.device, "cpu or hip:N (default: the best one)");
+        check.add_option("--device", call_.device, "cpu, hip:N or cuda:N (default: the best one)");
         check.add_option("PATTERN", call_.name, "Only kernels whose names contain this");
     }
 

@@ -25,7 +25,7 @@ KernelBuild buildOf(const KernelInfo& kernel, std::uint64_t object_bytes) {
     for (const Function& pass : kernel.passes) {
         build.vector_registers = std::max(build.vector_registers, pass.vector_registers);
         build.scalar_registers = std::max(build.scalar_registers, pass.scalar_registers);
-        build.lds_bytes = std::max(build.lds_bytes, pass.lds_bytes);
+        build.lds_bytes = std::max(build.lds_bytes, pass.lds_bytes + pass.dynamic_lds_bytes);
         build.scratch_bytes = std::max(build.scratch_bytes, pass.scratch_bytes);
     }
     return build;
@@ -53,10 +53,10 @@ void addPack(const ShelvedPack& shelved, Report& report) {
     report.packs.push_back(std::move(summary));
 }
 
-/// Processors by generation, then generic targets, then the CPU.
+/// AMD's processors by generation, then generic targets, then NVIDIA's, then the CPU.
 bool comesBefore(const std::string& a, const std::string& b) {
     const auto key = [](const std::string& name) {
-        return std::tuple(name == "cpu", name.ends_with("-generic"),
+        return std::tuple(name == "cpu", name.starts_with("sm_"), name.ends_with("-generic"),
                           std::min(name.size(), name.find('-')), std::string_view(name));
     };
     return key(a) < key(b);

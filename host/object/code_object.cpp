@@ -2,7 +2,9 @@
 
 #include "base/msgpack_reader.hpp"
 #include "base/target_id.hpp"
+#include "object/cubin.hpp"
 #include "object/elf.hpp"
+#include "object/ptx.hpp"
 
 #include <rocm_ck/args.hpp>
 #include <rocm_ck/family.hpp>
@@ -70,7 +72,7 @@ Function readFunction(MsgpackReader& in) {
     return function;
 }
 
-std::vector<Function> readAmdFunctions(const ElfView& elf, CodeObject& object) {
+std::vector<Function> readAmdFunctions(const ElfView& elf, ObjectContents& object) {
     std::vector<Function> functions;
     std::optional<TargetId> named;
     if (const std::optional<Bytes> metadata = elf.note("AMDGPU", kMetadataNote)) {
@@ -117,6 +119,41 @@ std::vector<Function> readCpuFunctions(const ElfView& elf, const std::vector<Elf
     return functions;
 }
 
+ObjectContents readContents(Bytes bytes) {
+    if (!hasElfMagic(bytes) && looksLikePtx(bytes))
+        return readPtx(bytes);
+    const ElfView elf(bytes);
+    if (elf.header().e_machine == EM_CUDA)
+        return readCubin(elf);
+    const std::vector<ElfSymbol> symbols = elf.dynamicSymbols();
+    ObjectContents contents;
+    if (elf.header().e_machine == EM_AMDGPU) {
+        contents.functions = readAmdFunctions(elf, contents);
+    } else if (std::ranges::count(symbols, detail::kCpuMarker, &ElfSymbol::name) > 0) {
+        contents.target = "cpu";
+        contents.functions = readCpuFunctions(elf, symbols);
+    } else {
+        throw Malformed("it is an ELF file without GPU code");
+    }
+    for (const ElfSymbol& symbol : symbols)
+        if (symbol.name.starts_with(detail::kDescriptorPrefix) && symbol.defined())
+            contents.descriptors.push_back(
+                Descriptor::parse(elf.atAddress(symbol.raw.st_value, symbol.raw.st_size)));
+    return contents;
+}
+
+/// Adds what NVIDIA's formats leave unsaid.
+void completeNvidiaFunction(Function& function) {
+    constexpr int kLanes = 32;
+    function.wavefront_size = kLanes;
+    if (function.max_workgroup_size == 0)
+        function.max_workgroup_size = kMaxWorkgroupSize;
+    // Some compilers mark every pointer, and others none.
+    if (std::ranges::none_of(function.parameters, &Parameter::is_pointer))
+        for (Parameter& parameter : function.parameters)
+            parameter.may_be_pointer = parameter.size == sizeof(void*);
+}
+
 void checkAgreement(const Descriptor& descriptor, const Function& function) {
     const detail::DescriptorHeader& claim = descriptor.header;
     const bool takes_args =
@@ -135,7 +172,7 @@ void checkAgreement(const Descriptor& descriptor, const Function& function) {
 
 using FunctionsBySymbol = std::map<std::string, Function, std::less<>>;
 
-KernelInfo schemaKernel(Descriptor descriptor, FunctionsBySymbol& functions) {
+KernelInfo schemaKernel(Descriptor descriptor, FunctionsBySymbol& functions, bool has_dynamic_lds) {
     KernelInfo kernel{descriptor.name, std::nullopt, {}};
     // What else a later version means is unknown. The loader will skip it, with that reason.
     const bool understood = descriptor.header.version == detail::kDescriptorVersion;
@@ -150,6 +187,7 @@ KernelInfo schemaKernel(Descriptor descriptor, FunctionsBySymbol& functions) {
                             " of its code is absent");
         checkAgreement(descriptor, found->second);
         kernel.passes.push_back(found->second);
+        kernel.passes.back().dynamic_lds_bytes = has_dynamic_lds ? descriptor.header.lds_bytes : 0;
     }
     kernel.descriptor = std::move(descriptor);
     return kernel;
@@ -158,7 +196,11 @@ KernelInfo schemaKernel(Descriptor descriptor, FunctionsBySymbol& functions) {
 } // namespace
 
 std::optional<std::string> targetFromHeader(Bytes head) {
+    if (!hasElfMagic(head))
+        return std::nullopt;
     const Elf64_Ehdr header = readElfHeader(head);
+    if (header.e_machine == EM_CUDA)
+        return cubinTarget(header);
     if (header.e_machine == EM_AMDGPU)
         for (const TargetInfo& info : detail::kTargets)
             if (info.elf_machine != 0 &&
@@ -168,30 +210,21 @@ std::optional<std::string> targetFromHeader(Bytes head) {
 }
 
 CodeObject inspectCodeObject(Bytes bytes) {
-    const ElfView elf(bytes);
-    const std::vector<ElfSymbol> symbols = elf.dynamicSymbols();
-    CodeObject object;
-    std::vector<Function> listed;
-    if (elf.header().e_machine == EM_AMDGPU) {
-        listed = readAmdFunctions(elf, object);
-    } else if (std::ranges::count(symbols, detail::kCpuMarker, &ElfSymbol::name) > 0) {
-        object.target = "cpu";
-        listed = readCpuFunctions(elf, symbols);
-    } else {
-        throw Malformed("it is an ELF file without GPU code");
-    }
-
+    ObjectContents contents = readContents(bytes);
+    CodeObject object{contents.target, contents.version, {}};
+    const bool is_nvidia = TargetId{object.target, {}}.isNvidia();
     FunctionsBySymbol schema_functions;
-    for (Function& function : listed)
+    for (Function& function : contents.functions) {
+        if (is_nvidia)
+            completeNvidiaFunction(function);
         if (function.symbol.starts_with(detail::kKernelPrefix))
             schema_functions.emplace(function.symbol, function);
         else
             object.kernels.push_back({function.symbol, std::nullopt, {function}});
-    for (const ElfSymbol& symbol : symbols)
-        if (symbol.name.starts_with(detail::kDescriptorPrefix) && symbol.defined())
-            object.kernels.push_back(schemaKernel(
-                Descriptor::parse(elf.atAddress(symbol.raw.st_value, symbol.raw.st_size)),
-                schema_functions));
+    }
+    // NVIDIA allows only 48 KiB to be declared, so its schema kernels get their LDS at launch.
+    for (Descriptor& descriptor : contents.descriptors)
+        object.kernels.push_back(schemaKernel(std::move(descriptor), schema_functions, is_nvidia));
     std::ranges::stable_sort(object.kernels, {}, &KernelInfo::name);
     return object;
 }

@@ -15,6 +15,7 @@ struct Parameter {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
     bool is_pointer = false;
+    bool may_be_pointer = false; ///< the compiler did not say
 };
 
 /// One entry point, as the compiler's metadata describes it.
@@ -24,6 +25,7 @@ struct Function {
     std::uint64_t max_workgroup_size = 0;
     std::uint64_t wavefront_size = 0; ///< 0 where any will do
     std::uint64_t lds_bytes = 0;
+    std::uint64_t dynamic_lds_bytes = 0; ///< that a launch must ask for, beyond `lds_bytes`
     std::uint64_t scratch_bytes = 0;
     std::uint64_t vector_registers = 0;
     std::uint64_t scalar_registers = 0;
@@ -36,9 +38,21 @@ struct KernelInfo {
     std::vector<Function> passes;
 };
 
+/// CUDA counts its versions like this: 12040 is 12.4.
+inline constexpr int kCudaMajor = 1000;
+inline constexpr int kCudaMinor = 10;
+
+/// What the reader of one format finds, before descriptors and functions are paired.
+struct ObjectContents {
+    std::string target;
+    int version = 0;
+    std::vector<Function> functions;
+    std::vector<Descriptor> descriptors;
+};
+
 struct CodeObject {
     std::string target;
-    int version = 0; ///< AMD's code object version; 0 for other targets
+    int version = 0; ///< AMD's code object version, or the oldest CUDA driver that loads it, or 0
     std::vector<KernelInfo> kernels;
 };
 

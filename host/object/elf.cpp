@@ -59,10 +59,10 @@ std::string_view ElfView::nameOf(const Elf64_Shdr& named) const {
                : stringAt(contents(section(header_.e_shstrndx)), named.sh_name);
 }
 
-std::vector<ElfSymbol> ElfView::dynamicSymbols() const {
+std::vector<ElfSymbol> ElfView::symbols(std::uint32_t table_type) const {
     std::vector<ElfSymbol> symbols;
     for (const Elf64_Shdr& table : sections_) {
-        if (table.sh_type != SHT_DYNSYM)
+        if (table.sh_type != table_type)
             continue;
         const Bytes names = contents(section(table.sh_link));
         for (const Elf64_Sym& raw : loadArray<Elf64_Sym>(contents(table)))

@@ -47,16 +47,17 @@ public:
     const std::vector<Elf64_Phdr>& segments() const { return segments_; }
     const std::vector<Elf64_Shdr>& sections() const { return sections_; }
 
+    const Elf64_Shdr& section(std::uint64_t index) const;
     Bytes contents(const Elf64_Shdr& section) const;
     std::string_view nameOf(const Elf64_Shdr& section) const;
-    std::vector<ElfSymbol> dynamicSymbols() const;
+    /// Of the first table of this type: SHT_DYNSYM or SHT_SYMTAB.
+    std::vector<ElfSymbol> symbols(std::uint32_t table_type) const;
+    std::vector<ElfSymbol> dynamicSymbols() const { return symbols(SHT_DYNSYM); }
     /// The file's bytes that a loader would place at an address.
     Bytes atAddress(std::uint64_t address, std::uint64_t size) const;
     std::optional<Bytes> note(std::string_view owner, std::uint32_t type) const;
 
 private:
-    const Elf64_Shdr& section(std::uint64_t index) const;
-
     Bytes bytes_;
     Elf64_Ehdr header_;
     std::vector<Elf64_Phdr> segments_;

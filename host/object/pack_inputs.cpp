@@ -3,6 +3,7 @@
 #include "object/code_object.hpp"
 #include "object/host_elf.hpp"
 #include "object/kernel_keys.hpp"
+#include "object/ptx.hpp"
 #include "object/strip.hpp"
 
 #include <filesystem>
@@ -34,7 +35,7 @@ void listDirectoryInputs(const fs::path& root, std::vector<InputFile>& files) {
 }
 
 pack::Object prepareCodeObject(Buffer bytes, const InputOptions& options) {
-    if (options.strip_debug)
+    if (options.strip_debug && hasElfMagic(bytes.view()))
         bytes = stripDebug(std::move(bytes));
     std::vector<pack::SecondaryKey> keys;
     if (options.index_kernels) {
@@ -52,7 +53,8 @@ pack::Object prepareCodeObject(Buffer bytes, const InputOptions& options) {
 /// A bundle may hold SPIR-V, bitcode or anything else, and that is packed as it is.
 bool isGpuElf(Bytes bytes) {
     return hasElfMagic(bytes) && bytes.size() >= sizeof(Elf64_Ehdr) &&
-           load<Elf64_Ehdr>(bytes).e_machine == EM_AMDGPU;
+           (load<Elf64_Ehdr>(bytes).e_machine == EM_AMDGPU ||
+            load<Elf64_Ehdr>(bytes).e_machine == EM_CUDA);
 }
 
 } // namespace
@@ -105,9 +107,9 @@ std::vector<pack::Item> ItemMaker::fromBundle(const std::string& path, const Bun
 std::vector<pack::Item> ItemMaker::fromFile(const InputFile& input) const {
     const File file(input.path);
     return reading(input.path, [&] {
-        const Buffer head = file.head(sizeof(Elf64_Ehdr));
+        const Buffer head = file.head(kPtxHeadSize);
         const bool is_elf = hasElfMagic(head.view());
-        if (!is_elf && !hasBundleMagic(head.view()))
+        if (!is_elf && !hasBundleMagic(head.view()) && !looksLikePtx(head.view()))
             throw Malformed("it is not a code object, an offload bundle or a fat binary");
         std::vector<pack::Item> items;
         const std::vector<Bundle> bundles = bundlesIn(file);

@@ -36,7 +36,8 @@ public:
 
     static Device cpu() { return Device({ROCM_CK_BACKEND_CPU, 0}); }
     static Device hip(int ordinal) { return Device({ROCM_CK_BACKEND_HIP, ordinal}); }
-    /// Reads "cpu" or "hip:N".
+    static Device cuda(int ordinal) { return Device({ROCM_CK_BACKEND_CUDA, ordinal}); }
+    /// Reads "cpu", "hip:N" or "cuda:N".
     static Result<Device> parse(const std::string& text) {
         rocm_ck_device id{};
         const rocm_ck_status code = rocm_ck_parse_device(text.c_str(), &id);
@@ -45,7 +46,10 @@ public:
 
     rocm_ck_device id() const { return id_; }
     std::string name() const {
-        return id_.backend == ROCM_CK_BACKEND_CPU ? "cpu" : "hip:" + std::to_string(id_.ordinal);
+        if (id_.backend == ROCM_CK_BACKEND_CPU)
+            return "cpu";
+        return (id_.backend == ROCM_CK_BACKEND_CUDA ? "cuda:" : "hip:") +
+               std::to_string(id_.ordinal);
     }
     Status synchronize(void* stream = nullptr) const {
         return Status(rocm_ck_synchronize(id_, stream));

@@ -81,6 +81,8 @@ struct InstalledKernel {
     std::string message;
     std::string spec;                   ///< as JSON
     std::vector<std::uint8_t> encoding; ///< for decodeSpec()
+    std::uint64_t operation_key = 0;
+    std::uint64_t fingerprint = 0;
 };
 
 /// How to launch a kernel that has no schema.
@@ -106,7 +108,7 @@ public:
         return {code, bytes};
     }
 
-    /// `stream` is a hipStream_t, or null for the default stream.
+    /// `stream` is a hipStream_t or a cudaStream_t, or null for the default stream.
     Status launch(const Args& args, void* stream = nullptr) const {
         return launchTyped(args, nullptr, stream);
     }
@@ -251,10 +253,17 @@ public:
         rocm_ck_records* records = nullptr;
         const rocm_ck_status code = rocm_ck_list_kernels(handle(), &records);
         return {code, detail::takeRecords<InstalledKernel>(records, [](auto field) {
-                    return InstalledKernel{
-                        field("name"),    field("family"), field("code_target"),
-                        field("pack"),    field("entry"),  field("reason"),
-                        field("message"), field("spec"),   fromHex(field("encoding"))};
+                    return InstalledKernel{field("name"),
+                                           field("family"),
+                                           field("code_target"),
+                                           field("pack"),
+                                           field("entry"),
+                                           field("reason"),
+                                           field("message"),
+                                           field("spec"),
+                                           fromHex(field("encoding")),
+                                           hashFrom(field("operation_key")),
+                                           hashFrom(field("fingerprint"))};
                 })};
     }
 
@@ -267,6 +276,10 @@ public:
     }
 
 private:
+    static std::uint64_t hashFrom(const std::string& digits) {
+        return digits.empty() ? 0 : std::stoull(digits, nullptr, 16);
+    }
+
     static std::vector<std::uint8_t> fromHex(const std::string& digits) {
         std::vector<std::uint8_t> bytes;
         for (std::size_t i = 0; i < digits.size(); i += 2)

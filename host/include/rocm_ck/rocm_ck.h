@@ -34,7 +34,7 @@ ROCM_CK_API void rocm_ck_records_free(rocm_ck_records* records);
 
 /* Devices. */
 
-enum { ROCM_CK_BACKEND_CPU = 0, ROCM_CK_BACKEND_HIP = 1 };
+enum { ROCM_CK_BACKEND_CPU = 0, ROCM_CK_BACKEND_HIP = 1, ROCM_CK_BACKEND_CUDA = 2 };
 
 typedef struct rocm_ck_device {
     int32_t backend;
@@ -44,7 +44,7 @@ typedef struct rocm_ck_device {
 /* The GPUs, then the CPU, without starting a runtime. Fields: device, backend, target, provisional.
  */
 ROCM_CK_API rocm_ck_status rocm_ck_list_devices(rocm_ck_records** out_devices);
-/* Reads "cpu" or "hip:N". */
+/* Reads "cpu", "hip:N" or "cuda:N". */
 ROCM_CK_API rocm_ck_status rocm_ck_parse_device(const char* text, rocm_ck_device* out_device);
 
 /* Device memory, for programs that include no GPU header. Copies wait until they are done. */
@@ -151,8 +151,9 @@ typedef struct rocm_ck_args {
     void* workspace_ptr;
 } rocm_ck_args;
 
-/* Checks the arguments of a schema kernel and queues it on `stream`, a hipStream_t or null.
- * `scalar_types` is null or a rocm_ck::ScalarTypes. On the CPU, returns when the kernel is done. */
+/* Checks the arguments of a schema kernel and queues it on `stream`: a hipStream_t, a
+ * cudaStream_t or null. `scalar_types` is null or a rocm_ck::ScalarTypes. On the CPU, returns when
+ * the kernel is done. */
 ROCM_CK_API rocm_ck_status rocm_ck_launch(const rocm_ck_kernel* kernel, const rocm_ck_args* args,
                                           const uint8_t* scalar_types, void* stream);
 

@@ -83,7 +83,7 @@ inline constexpr std::array<TargetInfo, static_cast<std::size_t>(GpuTarget::_cou
     {"gfx11-generic",   ArchFamily::RDNA, 32,  64, Matrix::Wmma11,   Fp8::None, false, Features::None,         0x54, "",                 40, true},
     {"gfx12-generic",   ArchFamily::RDNA, 32,  64, Matrix::Wmma12,   Fp8::Ocp,  false, Features::None,         0x59, "",                 64, true},
     {"cpu",             ArchFamily::CPU,  64, 320, Matrix::None,     Fp8::Ocp,  true,  Features::None,         0x00, "",                  8, true},
-    {"sm_90",        ArchFamily::NVIDIA,  32, 227, Matrix::Mma,      Fp8::Ocp,  false, Features::None,         0x00, "",                132, false},
+    {"sm_90",        ArchFamily::NVIDIA,  32, 227, Matrix::Mma,      Fp8::Ocp,  false, Features::None,         0x00, "",                132, true},
 }};
 // clang-format on
 
