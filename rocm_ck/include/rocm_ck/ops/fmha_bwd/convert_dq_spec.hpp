@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rocm_ck/encoding.hpp>
+#include <rocm_ck/ops/fmha/args_reader.hpp>
 #include <rocm_ck/ops/fmha_bwd/common.hpp>
 
 namespace rocm_ck {
@@ -64,6 +65,9 @@ struct Family<FmhaBwdConvertDQSpec> {
     using Spec = FmhaBwdConvertDQSpec;
     static constexpr std::string_view name = "fmha_bwd_convert_dq";
     static constexpr std::string_view spec_type = "FmhaBwdConvertDQSpec";
+    static constexpr int contract = 1;
+    using Problem = FmhaProblem;
+    static constexpr int kBlockSize = 256;
 
     template <class Visit>
     static constexpr void fields(Spec& spec, Visit visit) {
@@ -81,7 +85,9 @@ struct Family<FmhaBwdConvertDQSpec> {
         using namespace detail::fmha;
         return checkDtype(spec.dtype, rules) && checkHdimQ(spec.hdim_q, rules) &&
                checkSequencePadding(spec.mode, spec.pad_seqlen_q, rules) &&
-               checkBlockPerCu(spec.block_per_cu, rules) && checkMode(spec.mode, rules);
+               checkBlockPerCu(spec.block_per_cu, rules) && checkMode(spec.mode, rules) &&
+               (spec.block_size == kBlockSize ||
+                rules.reject("block_size must be 256", spec.block_size));
     }
 
     static constexpr Slots slots(const Spec& spec) {
@@ -91,16 +97,48 @@ struct Family<FmhaBwdConvertDQSpec> {
         addTensor(result, DQ_ACC, "DQ_ACC", DataType::FP32);
         addTensor(result, DQ, "DQ", spec.dtype);
         addTensor(result, SEQSTART_Q, "SEQSTART_Q", DataType::I32);
-        addTensor(result, SEQLEN_Q, "SEQLEN_Q", DataType::I32);
-        addTensor(result, SEQSTART_K, "SEQSTART_K", DataType::I32);
-        addTensor(result, SEQLEN_K, "SEQLEN_K", DataType::I32);
-        addTensor(result, DQ_ACC_BATCH_OFFSET_GROUP, "DQ_ACC_BATCH_OFFSET", DataType::I64);
-        addTensor(result, nsplitsSlot(spec), "NSPLITS", DataType::I32);
+        addTensor(result, SEQLEN_Q, "SEQLEN_Q", DataType::I32, true);
+        addTensor(result, SEQSTART_K, "SEQSTART_K", DataType::I32, true);
+        addTensor(result, SEQLEN_K, "SEQLEN_K", DataType::I32, true);
+        addTensor(result, DQ_ACC_BATCH_OFFSET_GROUP, "DQ_ACC_BATCH_OFFSET", DataType::I64, true);
+        addTensor(result, nsplitsSlot(spec), "NSPLITS", DataType::I32, true);
         return result;
     }
 
+    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+        using namespace fmha_bwd_convert_dq_slots;
+        using namespace detail::fmha;
+        const ArgsReader reader(args, spec.mode, problem, rules);
+        problem.hdim_q = args.tensors[DQ].lengths[3];
+        return reader.readQueries(DQ, SEQSTART_Q) &&
+               reader.rows(DQ, "DQ", Side::Queries, Head::Q, Access::Write) &&
+               reader.accumulator(DQ_ACC, spec.is_deterministic, Access::Read) &&
+               reader.sequences(SEQSTART_Q, SEQLEN_Q) &&
+               reader.list(nsplitsSlot(spec), "NSPLITS", 1, 4) &&
+               (spec.mode != FmhaMode::GROUP || !spec.is_deterministic ||
+                reader.list(DQ_ACC_BATCH_OFFSET_GROUP, "DQ_ACC_BATCH_OFFSET", problem.batch, 8));
+    }
+
+    static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {
+        using namespace detail::fmha;
+        return checkSizes(problem, rules) &&
+               checkHeadFits("hdim_q", problem.hdim_q, problem.unaligned_q, spec.hdim_q,
+                             spec.pad_hdim_q ? 1 : 0, rules) &&
+               checkWholeTiles(spec.pad_seqlen_q, problem.seqlen_q, kAccumulatorRows, rules) &&
+               checkTiles(spec.mode, problem, problem.seqlen_q, kAccumulatorRows, spec.block_size,
+                          rules);
+    }
+
+    static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int) {
+        return detail::fmha::planOverQueries(spec.mode, problem, detail::fmha::kAccumulatorRows);
+    }
+
+    static constexpr double cost(const Spec& spec, const Problem&, const TargetInfo&) {
+        using detail::fmha::paddingCost;
+        return paddingCost(spec.pad_seqlen_q ? 1 : 0) * paddingCost(spec.pad_hdim_q ? 1 : 0);
+    }
+
     static constexpr Spec build(const FmhaBwdConvertDQConfig& config, Rules rules) {
-        constexpr int kBlockSize = 256;
         const auto& [what, how] = config;
         const Spec spec{what.dtype,       what.hdim_q,    what.mode,        how.is_deterministic,
                         how.pad_seqlen_q, how.pad_hdim_q, how.block_per_cu, kBlockSize};

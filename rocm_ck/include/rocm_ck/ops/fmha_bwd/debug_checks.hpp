@@ -24,10 +24,12 @@ inline void requireScalar(bool holds, const char* name, int slot, const char* co
     std::abort();
 }
 
-inline void requireTensors(const Args& args, const Slots& slots) {
+/// Stricter than a launch, which also takes a null pointer in any optional slot.
+inline void requireTensors(const Args& args, const Slots& slots, int first_exempt = -1,
+                           int last_exempt = -1) {
     for (int i = 0; kDebugChecks && i < slots.num_tensors; ++i) {
         const Slot& slot = at(slots.tensors, i);
-        if (slot.name.len != 0 && !slot.optional)
+        if (slot.name.len != 0 && (i < first_exempt || i > last_exempt))
             abortIfNull(args, slot.name.data, i);
     }
 }

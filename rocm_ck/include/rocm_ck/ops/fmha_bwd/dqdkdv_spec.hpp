@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rocm_ck/encoding.hpp>
+#include <rocm_ck/ops/fmha/scores.hpp>
 #include <rocm_ck/ops/fmha_bwd/common.hpp>
 #include <rocm_ck/ops/fmha_bwd/dqdkdv_tiles.hpp>
 
@@ -59,36 +60,23 @@ constexpr bool usesBatchSizeSlot(const FmhaBwdDQDKDVSpec& spec) {
 
 namespace fmha_bwd_dqdkdv_slots {
 
-inline constexpr int Q = 0;
-inline constexpr int K = 1;
-inline constexpr int V = 2;
-inline constexpr int LSE = 3;
+// Q, K, V, LSE, BIAS, RANDVAL, the sequences, RAW_SCALE, and the scalars of dropout and of the
+// mask.
+using namespace detail::fmha::score_slots;
+
 inline constexpr int DO = 4;
 inline constexpr int D = 5;
 inline constexpr int DQ_ACC = 6;
 inline constexpr int DK = 7;
 inline constexpr int DV = 8;
-inline constexpr int BIAS = 9;
 inline constexpr int DBIAS = 10;
-inline constexpr int RANDVAL = 11;
-inline constexpr int SEQSTART_Q = 12;
-inline constexpr int SEQSTART_K = 13;
-inline constexpr int SEQLEN_Q = 14;
-inline constexpr int SEQLEN_K = 15;
 inline constexpr int NSPLITS = 16;
 inline constexpr int DQ_ACC_BATCH_OFFSET = 17;
 
-inline constexpr int RAW_SCALE = 0;
 inline constexpr int SCALE = 1; ///< RAW_SCALE times log2(e)
 inline constexpr int NUM_HEAD_Q = 2;
 inline constexpr int NHEAD_RATIO_QK = 3;
-inline constexpr int P_UNDROP = 4;  ///< despite its name, 1 / the probability of keeping
-inline constexpr int RP_UNDROP = 5; ///< the probability of keeping
-inline constexpr int DROP_SEED = 6;
-inline constexpr int DROP_OFFSET = 7;
-inline constexpr int WINDOW_SIZE_LEFT = 8; ///< -1 is unbounded
-inline constexpr int WINDOW_SIZE_RIGHT = 9;
-inline constexpr int MASK_TYPE = 10;
+inline constexpr int P_UNDROP = 4; ///< despite its name, 1 / the probability of keeping
 inline constexpr int BATCH_SIZE = 11;
 
 constexpr int requiredTensors(const FmhaBwdDQDKDVSpec& spec) {
@@ -118,6 +106,8 @@ struct Family<FmhaBwdDQDKDVSpec> {
     using Spec = FmhaBwdDQDKDVSpec;
     static constexpr std::string_view name = "fmha_bwd_dqdkdv";
     static constexpr std::string_view spec_type = "FmhaBwdDQDKDVSpec";
+    static constexpr int contract = 1;
+    using Problem = FmhaProblem;
 
     /// Bias, mask and dropout stand in the Algorithm, but they change the result.
     template <class Visit>
@@ -140,7 +130,6 @@ struct Family<FmhaBwdDQDKDVSpec> {
 
     static constexpr bool check(const Spec& spec, GpuTarget, Rules rules) {
         using namespace detail::fmha;
-        const auto is_pad = [](int pad) { return pad == 0 || pad == 1 || pad == 8; };
         if (!checkDtype(spec.dtype, rules) || !checkHdimQ(spec.hdim_q, rules) ||
             !checkHdimV(spec.hdim_v, rules))
             return false;
@@ -148,68 +137,107 @@ struct Family<FmhaBwdDQDKDVSpec> {
             return rules.reject("group mode requires padding: set pad_hdim_q or pad_hdim_v");
         if (spec.has_bias_grad && spec.bias_type == FmhaBiasType::NONE)
             return rules.reject("has_bias_grad requires bias_type != NONE");
-        if (!is_pad(spec.pad_hdim_q))
-            return rules.reject("pad_hdim_q must be 0, 1, or 8", spec.pad_hdim_q);
-        if (!is_pad(spec.pad_hdim_v))
-            return rules.reject("pad_hdim_v must be 0, 1, or 8", spec.pad_hdim_v);
-        if (!detail::isDeclared(spec.mask_type))
-            return rules.reject(
-                "mask_type must be NO_MASK, TOP_LEFT_CAUSAL, BOTTOM_RIGHT_CAUSAL, or GENERIC",
-                static_cast<int>(spec.mask_type));
-        return checkEqualHeads(spec.hdim_q, spec.hdim_v, rules) &&
+        return checkScoreOptions(spec, rules) && checkEqualHeads(spec.hdim_q, spec.hdim_v, rules) &&
                checkBlockPerCu(spec.block_per_cu, rules) && checkMode(spec.mode, rules) &&
-               (detail::isDeclared(spec.bias_type) ||
-                rules.reject("bias_type must be NONE, ELEMENTWISE or ALIBI",
-                             static_cast<int>(spec.bias_type)));
+               ((spec.block_size == kScoreThreads && spec.block_n0 == tilesFor(spec.hdim_q).bn0) ||
+                rules.reject("block_size and block_n0 must be those that makeSpec gives",
+                             spec.block_size, " and ", spec.block_n0));
     }
 
     static constexpr Slots slots(const Spec& spec) {
         using namespace fmha_bwd_dqdkdv_slots;
         using namespace detail::fmha;
         Slots result{.num_tensors = requiredTensors(spec), .num_scalars = requiredScalars(spec)};
-        addTensor(result, Q, "Q", spec.dtype);
-        addTensor(result, K, "K", spec.dtype);
-        addTensor(result, V, "V", spec.dtype);
+        addScoreSlots(result, spec);
         addTensor(result, LSE, "LSE", DataType::FP32);
         addTensor(result, DO, "DO", spec.dtype);
         addTensor(result, D, "D", DataType::FP32);
         addTensor(result, DQ_ACC, "DQ_ACC", DataType::FP32);
         addTensor(result, DK, "DK", spec.dtype);
         addTensor(result, DV, "DV", spec.dtype);
-        addScalar(result, RAW_SCALE, "RAW_SCALE", DataType::FP32);
         addScalar(result, SCALE, "SCALE", DataType::FP32);
         addScalar(result, NUM_HEAD_Q, "NUM_HEAD_Q", DataType::I32);
         addScalar(result, NHEAD_RATIO_QK, "NHEAD_RATIO_QK", DataType::I32);
-        if (spec.bias_type != FmhaBiasType::NONE)
-            addTensor(result, BIAS, "BIAS",
-                      spec.bias_type == FmhaBiasType::ALIBI ? DataType::FP32 : spec.dtype);
         if (spec.has_bias_grad)
             addTensor(result, DBIAS, "DBIAS", spec.dtype);
-        if (spec.has_dropout) {
-            addTensor(result, RANDVAL, "RANDVAL", DataType::U8);
+        if (spec.has_dropout)
             addScalar(result, P_UNDROP, "P_UNDROP", DataType::FP32);
-            addScalar(result, RP_UNDROP, "RP_UNDROP", DataType::FP32);
-            addScalar(result, DROP_SEED, "DROP_SEED", DataType::U64);
-            addScalar(result, DROP_OFFSET, "DROP_OFFSET", DataType::U64);
-        }
-        if (spec.mode == FmhaMode::GROUP) {
-            addTensor(result, SEQSTART_Q, "SEQSTART_Q", DataType::I32);
-            addTensor(result, SEQSTART_K, "SEQSTART_K", DataType::I32);
-            addTensor(result, SEQLEN_Q, "SEQLEN_Q", DataType::I32, true);
-            addTensor(result, SEQLEN_K, "SEQLEN_K", DataType::I32, true);
-        }
         if (spec.is_deterministic) {
-            addTensor(result, NSPLITS, "NSPLITS", DataType::I32);
-            addTensor(result, DQ_ACC_BATCH_OFFSET, "DQ_ACC_BATCH_OFFSET", DataType::I64);
-        }
-        if (hasMask(spec)) {
-            addScalar(result, WINDOW_SIZE_LEFT, "WINDOW_SIZE_LEFT", DataType::I32);
-            addScalar(result, WINDOW_SIZE_RIGHT, "WINDOW_SIZE_RIGHT", DataType::I32);
-            addScalar(result, MASK_TYPE, "MASK_TYPE", DataType::I32);
+            addTensor(result, NSPLITS, "NSPLITS", DataType::I32, true);
+            addTensor(result, DQ_ACC_BATCH_OFFSET, "DQ_ACC_BATCH_OFFSET", DataType::I64, true);
         }
         if (usesBatchSizeSlot(spec))
             addScalar(result, BATCH_SIZE, "BATCH_SIZE", DataType::I32);
         return result;
+    }
+
+    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+        using namespace fmha_bwd_dqdkdv_slots;
+        using namespace detail::fmha;
+        const ArgsReader reader(args, spec.mode, problem, rules);
+        return readScores(spec, args, problem, rules) && reader.perQuery(LSE, "LSE") &&
+               reader.rows(DO, "DO", Side::Queries, Head::V) && reader.perQuery(D, "D") &&
+               reader.accumulator(DQ_ACC, spec.is_deterministic, Access::Write) &&
+               reader.rows(DK, "DK", Side::Keys, Head::Q, Access::Write) &&
+               reader.rows(DV, "DV", Side::Keys, Head::V, Access::Write) &&
+               (!spec.has_bias_grad || reader.scores(DBIAS, "DBIAS", 2, Access::Write)) &&
+               (!spec.is_deterministic || reader.list(NSPLITS, "NSPLITS", 1, 4)) &&
+               (!spec.is_deterministic || spec.mode != FmhaMode::GROUP ||
+                reader.list(DQ_ACC_BATCH_OFFSET, "DQ_ACC_BATCH_OFFSET", problem.batch, 8)) &&
+               checkRepeatedScalars(spec, args, problem, rules);
+    }
+
+    static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {
+        using namespace detail::fmha;
+        return checkSizes(problem, rules) && checkHeadsFit(spec, problem, rules) &&
+               checkTiles(spec.mode, problem, problem.seqlen_q, kAccumulatorRows, spec.block_size,
+                          rules) &&
+               (spec.is_deterministic
+                    ? checkGrid(problem.splits, 1, problem.batch, spec.block_size, rules)
+                    : checkTiles(spec.mode, problem, problem.seqlen_k, spec.block_n0,
+                                 spec.block_size, rules));
+    }
+
+    /// The first pass clears DQ_ACC. In the second a workgroup has a tile of keys, or if it is
+    /// deterministic a split of DQ_ACC and every tile that adds to it.
+    static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int) {
+        using namespace detail::fmha;
+        if (problem.batch == 0 || keyHeads(problem) == 0)
+            return {};
+        const GridDim clearing =
+            gridOver(spec.mode, problem.batch, problem.heads_q > 0 ? problem.heads_q : 1,
+                     problem.seqlen_q, kAccumulatorRows);
+        const GridDim gradients =
+            spec.is_deterministic
+                ? gridOver(FmhaMode::BATCH, problem.batch, keyHeads(problem), problem.splits, 1)
+                : gridOver(spec.mode, problem.batch, keyHeads(problem), problem.seqlen_k,
+                           spec.block_n0);
+        return {2, {clearing, gradients}};
+    }
+
+    static constexpr double cost(const Spec& spec, const Problem&, const TargetInfo&) {
+        using detail::fmha::paddingCost;
+        return paddingCost(spec.pad_hdim_q) * paddingCost(spec.pad_hdim_v);
+    }
+
+    /// These scalars say again what others, or the tensors, say.
+    static bool checkRepeatedScalars(const Spec& spec, const Args& args, const Problem& problem,
+                                     Rules rules) {
+        using namespace fmha_bwd_dqdkdv_slots;
+        const auto& scalars = args.scalars;
+        const auto is_one = [](float ratio) { return ratio > 0.999999F && ratio < 1.000001F; };
+        if (!is_one(scalars[SCALE].f32 / (scalars[RAW_SCALE].f32 * detail::fmha::kLog2E)))
+            return rules.reject("SCALE must be RAW_SCALE times log2(e)");
+        if (spec.has_dropout && !is_one(scalars[P_UNDROP].f32 * scalars[RP_UNDROP].f32))
+            return rules.reject("P_UNDROP must be 1 / RP_UNDROP");
+        if (scalars[NUM_HEAD_Q].i32 != problem.heads_q ||
+            scalars[NHEAD_RATIO_QK].i32 * problem.heads_k != problem.heads_q)
+            return rules.reject("NUM_HEAD_Q and NHEAD_RATIO_QK disagree with the heads of Q and K",
+                                scalars[NUM_HEAD_Q].i32, " and ", scalars[NHEAD_RATIO_QK].i32,
+                                " for ", problem.heads_q, " and ", problem.heads_k);
+        return !usesBatchSizeSlot(spec) || scalars[BATCH_SIZE].i32 == problem.batch ||
+               rules.reject("BATCH_SIZE disagrees with Q", scalars[BATCH_SIZE].i32, " for ",
+                            problem.batch);
     }
 
     static constexpr Spec build(const FmhaBwdDQDKDVConfig& config, Rules rules) {

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <rocm_ck/encoding.hpp>
+#include <rocm_ck/ops/fmha/args_reader.hpp>
 #include <rocm_ck/ops/fmha_bwd/common.hpp>
+
+#include <limits>
 
 namespace rocm_ck {
 
@@ -44,7 +47,7 @@ inline constexpr int D = 2;
 inline constexpr int SEQSTART_Q = 3;
 inline constexpr int SEQLEN_Q = 4;
 
-inline constexpr int P_UNDROP = 0;
+inline constexpr int P_UNDROP = 0; ///< multiplies D; the same value as in the main kernel, or 1
 
 constexpr int requiredTensors(const FmhaBwdOGradDotOSpec& spec) {
     return 1 + (spec.mode == FmhaMode::GROUP ? SEQLEN_Q : D);
@@ -58,6 +61,8 @@ struct Family<FmhaBwdOGradDotOSpec> {
     using Spec = FmhaBwdOGradDotOSpec;
     static constexpr std::string_view name = "fmha_bwd_ograd_dot_o";
     static constexpr std::string_view spec_type = "FmhaBwdOGradDotOSpec";
+    static constexpr int contract = 1;
+    using Problem = FmhaProblem;
 
     template <class Visit>
     static constexpr void fields(Spec& spec, Visit visit) {
@@ -94,9 +99,41 @@ struct Family<FmhaBwdOGradDotOSpec> {
         addTensor(result, DO, "DO", spec.dtype);
         addTensor(result, D, "D", DataType::FP32);
         addTensor(result, SEQSTART_Q, "SEQSTART_Q", DataType::I32);
-        addTensor(result, SEQLEN_Q, "SEQLEN_Q", DataType::I32);
+        addTensor(result, SEQLEN_Q, "SEQLEN_Q", DataType::I32, true);
         addScalar(result, P_UNDROP, "P_UNDROP", DataType::FP32);
         return result;
+    }
+
+    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+        using namespace fmha_bwd_ograd_dot_o_slots;
+        using namespace detail::fmha;
+        const ArgsReader reader(args, spec.mode, problem, rules);
+        const float factor = args.scalars[P_UNDROP].f32;
+        problem.hdim_v = args.tensors[O].lengths[3];
+        return reader.readQueries(O, SEQSTART_Q) && reader.rows(O, "O", Side::Queries, Head::V) &&
+               reader.rows(DO, "DO", Side::Queries, Head::V) &&
+               reader.perQuery(D, "D", Access::Write) && reader.sequences(SEQSTART_Q, SEQLEN_Q) &&
+               ((factor > 0 && factor <= std::numeric_limits<float>::max()) ||
+                rules.reject("P_UNDROP must be positive and finite; it is 1 without dropout"));
+    }
+
+    static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {
+        using namespace detail::fmha;
+        return checkSizes(problem, rules) &&
+               checkHeadFits("hdim_v", problem.hdim_v, problem.unaligned_v, spec.hdim_v,
+                             spec.pad_hdim_v ? 1 : 0, rules) &&
+               checkWholeTiles(spec.pad_seqlen_q, problem.seqlen_q, spec.block_size, rules) &&
+               checkTiles(spec.mode, problem, problem.seqlen_q, spec.block_size, spec.block_size,
+                          rules);
+    }
+
+    static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int) {
+        return detail::fmha::planOverQueries(spec.mode, problem, spec.block_size);
+    }
+
+    static constexpr double cost(const Spec& spec, const Problem&, const TargetInfo&) {
+        using detail::fmha::paddingCost;
+        return paddingCost(spec.pad_seqlen_q ? 1 : 0) * paddingCost(spec.pad_hdim_v ? 1 : 0);
     }
 
     static constexpr Spec build(const FmhaBwdOGradDotOConfig& config, Rules rules) {

@@ -1,0 +1,44 @@
+// The attention operations that are shipped. Each is a forward kernel and a main backward kernel.
+#pragma once
+
+#include <rocm_ck/ops/fmha_bwd/dqdkdv_spec.hpp>
+#include <rocm_ck/ops/fmha_fwd/spec.hpp>
+
+namespace rocm_ck::shipped {
+
+struct AttentionOptions {
+    int pad = 0;
+    FmhaMaskType mask = FmhaMaskType::NO_MASK;
+    FmhaMode mode = FmhaMode::BATCH;
+    FmhaBiasType bias = FmhaBiasType::NONE;
+    bool bias_grad = false;
+    bool dropout = false;
+    bool deterministic = false;
+};
+
+inline constexpr AttentionOptions kCausal{.mask = FmhaMaskType::TOP_LEFT_CAUSAL};
+inline constexpr AttentionOptions kUpTo{.pad = 8};
+inline constexpr AttentionOptions kPadded{.pad = 1};
+inline constexpr AttentionOptions kCausalFromEnd{.mask = FmhaMaskType::BOTTOM_RIGHT_CAUSAL};
+inline constexpr AttentionOptions kWindow{.mask = FmhaMaskType::GENERIC};
+inline constexpr AttentionOptions kGroup{.pad = 8, .mode = FmhaMode::GROUP};
+inline constexpr AttentionOptions kBias{.bias = FmhaBiasType::ELEMENTWISE};
+inline constexpr AttentionOptions kBiasGrad{.bias = FmhaBiasType::ELEMENTWISE, .bias_grad = true};
+inline constexpr AttentionOptions kAlibi{.bias = FmhaBiasType::ALIBI};
+inline constexpr AttentionOptions kDropout{.dropout = true};
+inline constexpr AttentionOptions kDeterministic{.deterministic = true};
+
+consteval FmhaFwdSpec forward(DataType dtype, int hdim, AttentionOptions options = {}) {
+    return makeSpec(FmhaFwdConfig{
+        {dtype, hdim, hdim, options.mode, options.bias, options.mask, options.dropout},
+        {options.pad, options.pad}});
+}
+
+consteval FmhaBwdDQDKDVSpec backward(DataType dtype, int hdim, AttentionOptions options = {}) {
+    return makeSpec(
+        FmhaBwdDQDKDVConfig{{dtype, hdim, hdim, options.mode},
+                            {options.bias, options.bias_grad, options.mask, options.dropout,
+                             options.deterministic, options.pad, options.pad}});
+}
+
+} // namespace rocm_ck::shipped

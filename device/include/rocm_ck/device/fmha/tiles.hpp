@@ -1,0 +1,99 @@
+// The products of attention on this target, and the copies of their operands and results.
+#pragma once
+
+#include <rocm_ck/device/fmha/sequences.hpp>
+#include <rocm_ck/wave_tiles.hpp>
+
+namespace rocm_ck::device::fmha {
+
+inline constexpr int kLanes = kTargetInfo.wavefront_size;
+inline constexpr int kEdge = 16;
+/// `cpu` takes no more than most GPUs have, so that it runs with their tiles.
+inline constexpr int kLdsBudget = kTarget == GpuTarget::cpu ? 64 * 1024 : kTargetInfo.ldsBytes();
+/// Where neither copies nor operands pass through registers, those hold much larger tiles. Such
+/// copies need a second stage to go to.
+inline constexpr bool kHasLargeTiles = kTargetInfo.matrix == TargetInfo::Matrix::Mma;
+inline constexpr int kLeastStages = kHasLargeTiles ? 2 : 1;
+
+/// As many of `waves` as an m x n block has tiles for, down its rows before across them.
+constexpr Dim3 wavesFor(int m, int n, int waves) {
+    const int down = smaller(waves, m / kEdge);
+    return {down, smaller(waves / down, n / kEdge & -(n / kEdge)), 1};
+}
+
+template <DataType Type, Dim3 Block, int Waves>
+using Product =
+    BlockProduct<Type, Type, Block, wavesFor(Block.m, Block.n, Waves),
+                 nativeWaveTile(Type, kTarget).value_or(Dim3{kEdge, kEdge, 16}), kLanes>;
+
+/// Whether this thread holds sums of a product. Only then may it make one.
+template <class AnyProduct, int Threads>
+ROCM_CK_DEVICE bool takesPart() {
+    return AnyProduct::kHolders == Threads || threadIndex() < AnyProduct::kHolders;
+}
+
+/// BlockSums::forEach() as a loop. Attention calls it so often that this halves the time to
+/// compile, and a CPU can leave it rolled.
+template <class Sums, class Visit>
+ROCM_CK_DEVICE void forEachSum(Sums& sums, Visit&& visit) {
+    constexpr int kCount = Sums::kRows * Sums::kCols;
+#pragma unroll(kTarget == GpuTarget::cpu ? 1 : kCount)
+    for (unsigned index = 0; index < kCount; ++index) {
+        const auto i = static_cast<int>(index / Sums::kCols);
+        const auto j = static_cast<int>(index % Sums::kCols);
+        float sum = sums.get(i, j);
+        [[clang::always_inline]] visit(i, j, sum);
+        sums.set(i, j, sum);
+    }
+}
+
+/// Likewise for BlockSums::storeTo().
+template <class Sums, class Tile>
+ROCM_CK_DEVICE void storeSums(const Sums& sums, Tile tile) {
+    constexpr int kCount = Sums::kRows * Sums::kCols;
+#pragma unroll(kTarget == GpuTarget::cpu ? 1 : kCount / Sums::kRun)
+    for (unsigned index = 0; index < kCount; index += Sums::kRun) {
+        const auto i = static_cast<int>(index / Sums::kCols);
+        const auto j = static_cast<int>(index % Sums::kCols);
+        tile.template write<Sums::kRun>(sums.row(i), sums.col(j),
+                                        narrowVector<Tile::kType>(sums.run(i, j)));
+    }
+}
+
+template <class Tile>
+ROCM_CK_DEVICE Tile tileAt(char* lds, int stage = 0) {
+    return {reinterpret_cast<typename Tile::Element*>(lds + stage * Tile::kBytes)};
+}
+
+/// Copies rows of a head to LDS. `Pad` is the spec's pad_hdim.
+template <class Tile, int Pad, int Threads, bool WritesEarly = true>
+class HeadLoader
+    : public TileLoader<TileSource{Tile::kType, true, Pad != 0, Threads, WritesEarly}, Tile> {
+public:
+    ROCM_CK_DEVICE void fetchRows(Tile tile, const TensorArg& tensor, Span span, int head,
+                                  int row) {
+        const auto rows = rowsOf<const typename Tile::Element>(tensor, span, head).from(row);
+        this->fetch(tile, rows[0], rows.stride, span.length - row, tensor.lengths[3]);
+    }
+};
+
+/// Ends every copy that has landed, and lets products read all that is in LDS.
+ROCM_CK_DEVICE void publishOperands() {
+    commitFetches();
+    awaitFetches<0>();
+    operandBarrier();
+}
+
+/// Copies a tile from LDS to rows of a head.
+template <int Pad, int Threads, class Tile>
+ROCM_CK_DEVICE void storeRows(Tile tile, const TensorArg& tensor, Span span, int head, int first) {
+    constexpr int kRun = Pad == 1 ? 1 : 8;
+    const auto rows = rowsOf<typename Tile::Element>(tensor, span, head).from(first);
+    forEachOwnRun<Threads, Tile::kCols, kRun>(
+        smaller(Tile::kRows, span.length - first), Pad == 0 ? Tile::kCols : tensor.lengths[3],
+        [&](int row, int col) {
+            storeVector<kRun>(rows[row] + col, tile.template read<kRun>(row, col));
+        });
+}
+
+} // namespace rocm_ck::device::fmha
