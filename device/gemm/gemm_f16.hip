@@ -1,15 +1,11 @@
+// The fp16 GEMMs that the examples use.
 #include "shipped.hpp"
-
-#include <rocm_ck/device/gemm/kernel.hpp>
 
 using namespace rocm_ck;
 using namespace rocm_ck::shipped;
-using enum DataType;
 
-constexpr GemmVariant kVariants[] = {
-    {"gemm_f16_128x128", product(FP16, FP16), kLarge},
-    {"gemm_f16_64x64_pad", product(FP16, FP16), padded(32)},
-    {"gemm_f16_bias_relu_128x128", productWithBiasAndRelu(FP16), kLarge},
-    {"gemm_f16_bias_relu_64x64_pad", productWithBiasAndRelu(FP16), padded(32)},
+constexpr Gemm kVariants[] = {
+    ROCM_CK_ALL_SIZES("gemm_f16", product(FP16)),
+    ROCM_CK_ALL_SIZES("gemm_f16_bias_relu", withBias(FP16, ReluOp{"sum", "C"})),
 };
 ROCM_CK_EXPORT_VARIANTS(kVariants);

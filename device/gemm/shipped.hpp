@@ -1,33 +1,121 @@
-// The building blocks of the shipped GEMM variants. Wave tiles are left to each target.
+// The building blocks of the shipped GEMMs. A kernel's name gives its operation and the kind of
+// problem that it is for. Its tiles depend on the target, and every one takes any size.
 #pragma once
 
+#include <rocm_ck/device/gemm/kernel.hpp>
 #include <rocm_ck/gemm_spec.hpp>
 
 namespace rocm_ck::shipped {
 
-constexpr Signature product(DataType operands, DataType output) {
-    return {.dtype = operands, .tensors = {Tensor{"C", output}}, .ops = {GemmOp{"A", "B", "C"}}};
+using enum DataType;
+
+constexpr Signature product(DataType lhs, DataType rhs, DataType out) {
+    return {.tensors = {Tensor{"A", lhs}, Tensor{"B", rhs}, Tensor{"C", out}},
+            .ops = {GemmOp{"A", "B", "C", lhs == I8 ? I32 : FP32}}};
 }
 
-constexpr Signature productWithBiasAndRelu(DataType dtype) {
+constexpr Signature product(DataType dtype) { return product(dtype, dtype, dtype); }
+
+constexpr Signature scaled(Signature signature, std::optional<Quantization> lhs, Quantization rhs) {
+    signature.tensors[0].quantize = lhs;
+    signature.tensors[1].quantize = std::optional(rhs);
+    return signature;
+}
+
+constexpr Signature withBias(DataType dtype, Op activation = {}) {
     return {.dtype = dtype,
-            .ops = {GemmOp{"A", "B", "AB"}, AddOp{"AB", "bias", "sum"}, ReluOp{"sum", "C"}}};
+            .ops = {GemmOp{"A", "B", "AB"}, AddOp{"AB", "bias", "sum"}, activation}};
 }
 
-/// For sizes that the tile divides.
-inline constexpr GemmAlgorithm kLarge{.block_tile = {128, 128, 32},
-                                      .block_waves = {2, 4, 1},
-                                      .pipeline = Pipeline::V4,
-                                      .tile_partitioner = TilePartitioner::SpatiallyLocal};
+enum class Size { Skinny, Tiny, Small, Wide, Medium, Large };
 
-/// For any size, stride and alignment.
-constexpr GemmAlgorithm padded(int depth) {
-    return {.block_tile = {64, 64, depth},
-            .block_waves = {2, 2, 1},
-            .pipeline = Pipeline::V3,
-            .pad_m = true,
-            .pad_n = true,
-            .pad_k = true};
+/// What sets a kernel apart from the usual one of its size.
+enum class Twist { None, SplitK, StreamK, Preshuffled };
+
+/// Tiles measured on an H100. The k of each is in bytes.
+constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
+    const auto ring = [](Dim3 tile, Dim3 waves, int stages) {
+        return GemmAlgorithm{.block_tile = tile, .block_waves = waves, .lds_stages = stages};
+    };
+    if (size == Size::Skinny)
+        return operation.numDTensors() > 0 || operation.rhs().dtype == I4
+                   ? ring({16, 32, 256}, {1, 2, 1}, 6)
+                   : ring({16, 32, 512}, {1, 2, 4}, 4);
+    const bool has_scales = detail::gemm::hasScales(operation);
+    if (dataTypeBits(operation.lhs().dtype) != 16 || has_scales)
+        return size == Size::Large ? ring({128, 128, 128}, {2, has_scales ? 4 : 2, 1}, 3)
+                                   : ring({64, 64, 128}, {2, 2, 1}, 4);
+    switch (size) {
+    case Size::Tiny: return ring({64, 32, 256}, {4, 1, 1}, 4);
+    case Size::Small: return ring({64, 64, 128}, {4, 1, 1}, 6);
+    case Size::Wide: return ring({64, 128, 256}, {4, 2, 1}, 4);
+    case Size::Medium: return ring({128, 128, 128}, {8, 1, 1}, 6);
+    default: return ring({128, 256, 128}, {8, 1, 1}, 4);
+    }
 }
+
+/// Tiles that fit 64 KiB of LDS and keep out of scratch. The k of each is in bytes.
+constexpr GemmAlgorithm tilesForAmd(Size size) {
+    if (size == Size::Skinny)
+        return {.block_tile = {16, 64, 256}, .block_waves = {1, 4, 1}};
+    if (size == Size::Small)
+        return {.block_tile = {64, 64, 64}, .block_waves = {2, 2, 1}};
+    return {.block_tile = {128, 128, 64}, .block_waves = {2, 4, 1}, .lds_stages = 2};
+}
+
+struct Gemm {
+    using SpecType = GemmSpec;
+
+    std::string_view name;
+    Signature signature;
+    Size size;
+    Twist twist = Twist::None;
+    TargetSet targets = TargetSet::anywhere();
+    Dim3 wave_tile = {}; ///< instead of the target's usual one
+
+    constexpr bool specFor(GpuTarget target, GemmSpec& spec, Rules rules) const {
+        GemmSpec operation{};
+        if (!detail::gemm::Builder(signature, operation, rules).buildOperation())
+            return false;
+        const bool only_measured = size == Size::Tiny || size == Size::Wide || size == Size::Medium;
+        GemmAlgorithm how = target == GpuTarget::sm_90 || only_measured
+                                ? tilesForNvidia(size, operation)
+                                : tilesForAmd(size);
+        how.wave_tile = wave_tile.k > 0 ? wave_tile : defaultAlgorithm(signature, target).wave_tile;
+        const int element_bytes = device::larger(dataTypeBits(operation.lhs().dtype) / 8, 1);
+        how.block_tile.k = device::larger(how.block_tile.k / element_bytes, how.wave_tile.k);
+        how.pipeline = how.lds_stages > 0 ? Pipeline::V4 : Pipeline::V3;
+        if (how.block_waves.k > 1)
+            how.store_strategy = StoreStrategy::Direct2D;
+        how.tile_partitioner = TilePartitioner::SpatiallyLocal;
+        how.pad_m = how.pad_n = how.pad_k = true;
+        if (twist == Twist::SplitK)
+            how.k_batch = 8;
+        if (twist == Twist::StreamK)
+            how.tile_partitioner = TilePartitioner::StreamK;
+        if (twist == Twist::Preshuffled) {
+            how.pipeline = Pipeline::Preshuffle;
+            how.preshuffle_scales = detail::gemm::hasScales(operation);
+        }
+        return detail::gemm::Builder(signature, spec, rules).buildSpec(how, target);
+    }
+};
+
+/// `cpu` has these only so that `rocm-ck check` can run them without the GPU.
+inline constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
 
 } // namespace rocm_ck::shipped
+
+// clang-format off
+#define ROCM_CK_THREE_SIZES(stem, signature)                                                       \
+    {stem "_skinny", signature, Size::Skinny},                                                     \
+    {stem "_small", signature, Size::Small},                                                       \
+    {stem "_large", signature, Size::Large}
+
+/// The sizes between those are worth their bytes only where they could be timed.
+#define ROCM_CK_ALL_SIZES(stem, signature)                                                         \
+    ROCM_CK_THREE_SIZES(stem, signature),                                                          \
+    {stem "_tiny", signature, Size::Tiny, Twist::None, kMeasured},                                 \
+    {stem "_wide", signature, Size::Wide, Twist::None, kMeasured},                                 \
+    {stem "_medium", signature, Size::Medium, Twist::None, kMeasured}
+// clang-format on

@@ -26,7 +26,7 @@ static void* filled(rocm_ck_device device, size_t count, uint16_t value) {
 int main(void) {
     rocm_ck_catalog* catalog = NULL;
     check(rocm_ck_open(NULL, &catalog));
-    const rocm_ck_request request = {.name = "gemm_f16_64x64_pad"};
+    const rocm_ck_request request = {.name = "gemm_f16_small"};
 
     rocm_ck_records* answer = NULL;
     rocm_ck_query(catalog, "gfx942", &request, &answer);

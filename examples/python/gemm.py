@@ -70,7 +70,7 @@ def upload(device: Device, values: list[int]) -> c.c_void_p:
 
 def main() -> int:
     catalog, kernel, device = c.c_void_p(), c.c_void_p(), Device()
-    request = Request(name=b"gemm_f16_64x64_pad")
+    request = Request(name=b"gemm_f16_small")
     check(lib.rocm_ck_open(None, c.byref(catalog)))
     print("installed:", *sorted(kernel_names(catalog)))
     check(lib.rocm_ck_best_device(catalog, c.byref(request), c.byref(device)))

@@ -26,7 +26,7 @@ apt_get install rocm-ck-gfx1100
 expect 0 'gfx1100 +available' inside /opt/example-gemm --gpus
 
 # A processor without a package of its own is installed by its name all the same.
-expect 1 'install rocm-ck-gfx1103' inside rocm-ck query --target gfx1103 gemm_f16_64x64_pad
+expect 1 'install rocm-ck-gfx1103' inside rocm-ck query --target gfx1103 gemm_f16_small
 apt_get install rocm-ck-gfx1103
 expect 0 'gfx1103 +available[^:]*:[^:]* gfx11-generic code' inside /opt/example-gemm --gpus
 # Any one device package satisfies the virtual name.

@@ -16,9 +16,9 @@ done
 # Tarballs, and pkg-config.
 unpack_tarballs cluster host cpu
 expect 0 ' passed, 0 failed' cluster/bin/rocm-ck check
-expect 1 'install rocm-ck-gfx942' cluster/bin/rocm-ck query --target gfx942 gemm_f16_64x64_pad
+expect 1 'install rocm-ck-gfx942' cluster/bin/rocm-ck query --target gfx942 gemm_f16_small
 unpack_tarballs cluster gfx942
-quietly cluster/bin/rocm-ck query --target gfx942 gemm_f16_64x64_pad
+quietly cluster/bin/rocm-ck query --target gfx942 gemm_f16_small
 read -ra flags < <(PKG_CONFIG_PATH=$PWD/cluster/lib/pkgconfig pkg-config --cflags --libs rocm_ck)
 cc examples/c/main.c -o by-pkg-config "${flags[@]}"
 LD_LIBRARY_PATH=cluster/lib expect 0 'verified' ./by-pkg-config

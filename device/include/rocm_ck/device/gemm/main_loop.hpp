@@ -20,6 +20,10 @@ public:
     using Total = typename Multiplier<Spec, Product>::Total;
 
 private:
+    static constexpr bool kIsAsync = Multiplier<Spec, Product>::kIsAsync;
+    /// An asynchronous product is left running into the next step, if a stage can be spared for it.
+    static constexpr int kRunning = kIsAsync && kStages > 2 ? 1 : 0;
+    static constexpr int kAhead = kStages - 1 - kRunning;
     /// Waves that divide k hand over this many sums at a time.
     static constexpr int kHandOver = Total::kRows * Total::kCols % 8 == 0 ? 8 : 4;
     static constexpr int kHelpers = Spec.workgroup_size - Total::kHolders;
@@ -42,9 +46,10 @@ public:
     }
 
 private:
+    template <bool IsRegular = false>
     ROCM_CK_DEVICE void fetch(int step, char* stage) {
-        lhs_.fetch(stage, step * Spec.block_tile.k);
-        rhs_.fetch(stage + Lhs::Tile::kBytes, step * Spec.block_tile.k);
+        lhs_.template fetch<IsRegular>(stage, step * Spec.block_tile.k);
+        rhs_.template fetch<IsRegular>(stage + Lhs::Tile::kBytes, step * Spec.block_tile.k);
     }
 
     ROCM_CK_DEVICE void land(char* stage) {
@@ -78,11 +83,8 @@ private:
         }
     }
 
-    /// A ring of tiles in LDS, with one barrier a step. An asynchronous product is left running
-    /// into the next step if a stage can be spared for it.
+    /// A ring of tiles in LDS, with one barrier a step.
     ROCM_CK_DEVICE void runRing(int begin, int end) {
-        constexpr int kRunning = Multiplier<Spec, Product>::kIsAsync && kStages > 2 ? 1 : 0;
-        constexpr int kAhead = kStages - 1 - kRunning;
 #pragma nounroll
         for (int stage = 0; stage < kAhead; ++stage) {
             if (begin + stage < end) {
@@ -91,31 +93,38 @@ private:
             }
             commitFetches();
         }
-        const auto next = [](int offset) __attribute__((always_inline)) {
-            return offset == (kStages - 1) * kStageBytes ? 0 : offset + kStageBytes;
-        };
-        int ready = 0;
-        int vacant = kAhead * kStageBytes;
+        int step = begin;
+        // An asynchronous product idles during whatever else a step does, so the steps that need no
+        // checks get a loop of their own.
+        if constexpr (kIsAsync && (Spec.pad_n || Spec.pad_k)) {
+            const int regular = smaller(end, smaller(lhs_.regularSteps(), rhs_.regularSteps()));
 #pragma nounroll
-        for (int step = begin; step < end; ++step) {
-            awaitFetches<kAhead - 1>();
-            operandBarrier();
-            const bool more = step + kAhead < end;
-            if constexpr (Multiplier<Spec, Product>::kIsAsync)
-                multiply(step, lds_ + ready);
-            if (more)
-                fetch(step + kAhead, lds_ + vacant);
-            commitFetches();
-            if constexpr (!Multiplier<Spec, Product>::kIsAsync)
-                multiply(step, lds_ + ready);
-            if (more)
-                land(lds_ + vacant);
-            multiplier_.template wait<kRunning>();
-            ready = next(ready);
-            vacant = next(vacant);
+            for (; step + kAhead < regular; ++step)
+                turnRing<true>(step, true);
         }
+#pragma nounroll
+        for (; step < end; ++step)
+            turnRing<false>(step, step + kAhead < end);
         multiplier_.wait();
         barrier();
+    }
+
+    template <bool IsRegular>
+    ROCM_CK_DEVICE void turnRing(int step, bool fetches) {
+        awaitFetches<kAhead - 1>();
+        operandBarrier();
+        if constexpr (kIsAsync)
+            multiply(step, lds_ + ready_);
+        if (fetches)
+            fetch<IsRegular>(step + kAhead, lds_ + vacant_);
+        commitFetches();
+        if constexpr (!kIsAsync)
+            multiply(step, lds_ + ready_);
+        if (fetches)
+            land(lds_ + vacant_);
+        multiplier_.template wait<kRunning>();
+        ready_ = ready_ == (kStages - 1) * kStageBytes ? 0 : ready_ + kStageBytes;
+        vacant_ = vacant_ == (kStages - 1) * kStageBytes ? 0 : vacant_ + kStageBytes;
     }
 
     ROCM_CK_DEVICE void gatherWaves() {
@@ -146,6 +155,8 @@ private:
     Multiplier<Spec, Product> multiplier_;
     Total& total_;
     char* lds_;
+    int ready_ = 0;
+    int vacant_ = kAhead * kStageBytes;
 };
 
 } // namespace rocm_ck::device::gemm

@@ -26,13 +26,22 @@ public:
           origin_(matrixOf<Spec, Slot>(
               args, tile.batch, (Slot == 0 ? tile.row : tile.col) * (kAlongK ? stride_ : 1))) {}
 
+    /// The tiles before this step are regular: whole along k, and made of aligned vectors.
+    ROCM_CK_DEVICE int regularSteps() const {
+        const int cols_left = kAlongK ? kDepth : lines_left_;
+        return decltype(loader_)::movesVectors(origin_, stride_, cols_left) ? depth_ / kDepth : 0;
+    }
+
+    template <bool IsRegular>
     ROCM_CK_DEVICE void fetch(char* lds, int k) {
         constexpr int kPackingShift = dataTypeBits(kSourceType) == 4 ? 1 : 0;
+        const int depth_left = IsRegular ? kDepth : depth_ - k;
         if constexpr (kAlongK)
-            loader_.fetch(tileAt(lds), origin_, stride_, lines_left_, depth_ - k, k);
+            loader_.template fetch<IsRegular>(tileAt(lds), origin_, stride_, lines_left_,
+                                              depth_left, k);
         else
-            loader_.fetch(tileAt(lds), origin_ + (k * stride_ >> kPackingShift), stride_,
-                          depth_ - k, lines_left_);
+            loader_.template fetch<IsRegular>(tileAt(lds), origin_ + (k * stride_ >> kPackingShift),
+                                              stride_, depth_left, lines_left_);
     }
 
     ROCM_CK_DEVICE void land(char* lds) const { loader_.land(tileAt(lds)); }

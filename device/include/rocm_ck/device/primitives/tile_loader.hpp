@@ -49,7 +49,19 @@ class TileLoader {
     using Run = Vector<Element, kLength / kPacking>;
 
 public:
+    /// Whether every vector is aligned, and wholly inside or wholly outside. If not, land() copies
+    /// one element at a time.
+    ROCM_CK_DEVICE static bool movesVectors(const void* first, long_index_t stride, int cols_left) {
+        if constexpr (!Source.pad_cols)
+            return true;
+        const auto address = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(first));
+        return address % kVectorBytes == 0 && static_cast<unsigned>(stride) % kLength == 0 &&
+               (cols_left >= Tile::kCols || cols_left % kLength == 0);
+    }
+
     /// The tile begins `first_col` after `first`; `rows_left` and `cols_left` count from there.
+    /// A caller that has asked movesVectors() can say so, which keeps the test out of its loop.
+    template <bool MovesVectors = false>
     ROCM_CK_DEVICE void fetch(Tile tile, const Element* first, long_index_t stride, int rows_left,
                               int cols_left, int first_col = 0) {
         first_ = reinterpret_cast<const char*>(first);
@@ -57,7 +69,8 @@ public:
         first_col_ = first_col;
         rows_left_ = rows_left;
         cols_left_ = cols_left;
-        if (!movesVectors())
+        moves_vectors_ = MovesVectors || movesVectors(first, stride, cols_left);
+        if (!moves_vectors_)
             return;
         forEachOwnVector([&](auto slot, int row, int col) __attribute__((always_inline)) {
             const auto* from = reinterpret_cast<const Element*>(addressOf(row, col));
@@ -69,7 +82,7 @@ public:
     }
 
     ROCM_CK_DEVICE void land(Tile tile) const {
-        if (!movesVectors())
+        if (Source.pad_cols && !moves_vectors_)
             return copyElements(tile);
         if constexpr (!kIsAsync)
             forEachOwnVector([&](auto slot, int row, int col) __attribute__((always_inline)) {
@@ -80,15 +93,6 @@ public:
 private:
     ROCM_CK_DEVICE bool isInside(int row, int col) const {
         return (!Source.pad_rows || row < rows_left_) && (!Source.pad_cols || col < cols_left_);
-    }
-
-    /// Whether every vector is aligned, and wholly inside or wholly outside.
-    ROCM_CK_DEVICE bool movesVectors() const {
-        if constexpr (!Source.pad_cols)
-            return true;
-        const auto address = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(first_));
-        return (address | static_cast<unsigned>(pitch_)) % kVectorBytes == 0 &&
-               (cols_left_ >= Tile::kCols || cols_left_ % kLength == 0);
     }
 
     ROCM_CK_DEVICE const char* addressOf(int row, int col) const {
@@ -102,7 +106,6 @@ private:
             return first_ + start + (row * pitch_ + own);
     }
 
-    /// The slow way: one Element at a time.
     ROCM_CK_DEVICE void copyElements(Tile tile) const {
         constexpr unsigned kPerRow = Tile::kCols / kPacking;
 #pragma unroll 2
@@ -180,6 +183,7 @@ private:
     int first_col_ = 0;
     int rows_left_ = 0;
     int cols_left_ = 0;
+    bool moves_vectors_ = true;
     Run fetched_[kIsAsync ? 1 : kVectorsPerThread] = {};
 };
 

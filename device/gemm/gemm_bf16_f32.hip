@@ -1,0 +1,11 @@
+// GEMMs of bf16 and fp32.
+#include "shipped.hpp"
+
+using namespace rocm_ck;
+using namespace rocm_ck::shipped;
+
+constexpr Gemm kVariants[] = {
+    ROCM_CK_ALL_SIZES("gemm_bf16", product(BF16)),
+    ROCM_CK_THREE_SIZES("gemm_f32", product(FP32)),
+};
+ROCM_CK_EXPORT_VARIANTS(kVariants);
