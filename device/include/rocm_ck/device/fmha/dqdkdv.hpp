@@ -205,7 +205,7 @@ private:
             if (corner.query + dq.row(i) >= scoring_.queries.length)
                 return;
             float* first = rows[dq.row(i)] + dq.col(0);
-#pragma unroll(kTarget == GpuTarget::cpu ? 1 : QuerySums::kCols / kRun)
+#pragma unroll copiesOf(QuerySums::kCols / kRun)
             for (int j = 0; j < QuerySums::kCols; j += kRun) {
                 Vector<float, kRun> sums;
                 unrolled<kRun>([&](int r) { sums[r] = dq.get(i, j + r) * scale; });

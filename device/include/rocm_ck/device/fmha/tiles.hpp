@@ -32,12 +32,14 @@ ROCM_CK_DEVICE bool takesPart() {
     return AnyProduct::kHolders == Threads || threadIndex() < AnyProduct::kHolders;
 }
 
-/// BlockSums::forEach() as a loop. Attention calls it so often that this halves the time to
-/// compile, and a CPU can leave it rolled.
+/// How far to unroll a loop over sums. A CPU has no need to keep them in registers.
+constexpr int copiesOf(int iterations) { return kTarget == GpuTarget::cpu ? 1 : iterations; }
+
+/// BlockSums::forEach() as a loop, which compiles faster. Attention calls it often.
 template <class Sums, class Visit>
 ROCM_CK_DEVICE void forEachSum(Sums& sums, Visit&& visit) {
     constexpr int kCount = Sums::kRows * Sums::kCols;
-#pragma unroll(kTarget == GpuTarget::cpu ? 1 : kCount)
+#pragma unroll copiesOf(kCount)
     for (unsigned index = 0; index < kCount; ++index) {
         const auto i = static_cast<int>(index / Sums::kCols);
         const auto j = static_cast<int>(index % Sums::kCols);
@@ -51,7 +53,7 @@ ROCM_CK_DEVICE void forEachSum(Sums& sums, Visit&& visit) {
 template <class Sums, class Tile>
 ROCM_CK_DEVICE void storeSums(const Sums& sums, Tile tile) {
     constexpr int kCount = Sums::kRows * Sums::kCols;
-#pragma unroll(kTarget == GpuTarget::cpu ? 1 : kCount / Sums::kRun)
+#pragma unroll copiesOf(kCount / Sums::kRun)
     for (unsigned index = 0; index < kCount; index += Sums::kRun) {
         const auto i = static_cast<int>(index / Sums::kCols);
         const auto j = static_cast<int>(index % Sums::kCols);
