@@ -81,7 +81,8 @@ struct Gemm {
         GemmAlgorithm how = target == GpuTarget::sm_90 || only_measured
                                 ? tilesForNvidia(size, operation)
                                 : tilesForAmd(size);
-        how.wave_tile = wave_tile.k > 0 ? wave_tile : defaultAlgorithm(signature, target).wave_tile;
+        how.wave_tile =
+            wave_tile.k > 0 ? wave_tile : detail::gemm::usualWaveTile(operation, target);
         const int element_bytes = device::larger(dataTypeBits(operation.lhs().dtype) / 8, 1);
         how.block_tile.k = device::larger(how.block_tile.k / element_bytes, how.wave_tile.k);
         how.pipeline = how.lds_stages > 0 ? Pipeline::V4 : Pipeline::V3;

@@ -30,6 +30,17 @@ constexpr Checked<GemmSpec> tryMakeSpec(const Signature& signature, const GemmAl
     return result;
 }
 
+namespace detail::gemm {
+
+constexpr Dim3 usualWaveTile(GemmSpec operation, GpuTarget target) {
+    operation.wave_tile = {16, 16, 128};
+    if (usesScaledMfma(operation, target))
+        return operation.wave_tile;
+    return nativeWaveTile(operation.lhs().dtype, target).value_or(Dim3{16, 16, 16});
+}
+
+} // namespace detail::gemm
+
 /// A modest, fully padded Algorithm that takes any problem. If the target cannot compute the
 /// Signature at all, makeSpec() says why.
 constexpr GemmAlgorithm defaultAlgorithm(const Signature& signature, GpuTarget target) {
@@ -37,10 +48,7 @@ constexpr GemmAlgorithm defaultAlgorithm(const Signature& signature, GpuTarget t
     Verdict left_to_make_spec;
     detail::gemm::Builder(signature, operation, Rules(left_to_make_spec)).buildOperation();
     const DataType lhs = operation.lhs().dtype;
-    operation.wave_tile = {16, 16, 128};
-    const Dim3 wave_tile = detail::gemm::usesScaledMfma(operation, target)
-                               ? operation.wave_tile
-                               : nativeWaveTile(lhs, target).value_or(Dim3{16, 16, 16});
+    const Dim3 wave_tile = detail::gemm::usualWaveTile(operation, target);
     // Rows of 64 bytes keep global loads efficient.
     const int row_elements = dataTypeBits(lhs) > 0 ? 512 / dataTypeBits(lhs) : 32;
     return {.block_tile = {64, 64, row_elements > wave_tile.k ? row_elements : wave_tile.k},

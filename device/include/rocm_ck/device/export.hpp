@@ -7,7 +7,7 @@
 #include <rocm_ck/kernel_descriptor.hpp>
 #include <rocm_ck/variant.hpp>
 
-#include <iterator>
+#include <array>
 #include <utility>
 
 namespace rocm_ck::device {
@@ -23,27 +23,29 @@ struct Descriptor {
     char text[Size];
 };
 
+/// A variant that is valid nowhere is a mistake, and must not just vanish from every pack. It is a
+/// parameter, or Clang's warnings would evaluate each condition many times over.
+template <class AnyVariant>
+consteval bool isValidSomewhere(const AnyVariant& variant) {
+    const TargetSet targets = variant.targets;
+    const auto fails = [&](GpuTarget target) { return !variantSpec(variant, target); };
+    if (!fails(GpuTarget::cpu) || !targets.all_of(fails))
+        return true;
+    // Once more with throwing Rules, so that the compiler shows the broken rule.
+    typename AnyVariant::SpecType spec{};
+    return !targets.is_empty() &&
+           variant.specFor(targets.contains(GpuTarget::cpu)
+                               ? GpuTarget::cpu
+                               : TargetSet::targetAt(std::countr_zero(targets.bits)),
+                           spec, Rules{});
+}
+
 /// One variant on this target. Being a small type, it keeps the spec out of symbol names.
 template <class List, std::size_t Index>
 struct Exported {
     static constexpr const auto& kVariant = List::kVariants[Index];
     using Spec = typename std::remove_cvref_t<decltype(kVariant)>::SpecType;
     static constexpr Checked<Spec> kMade = variantSpec(kVariant, kTarget);
-
-    /// A variant that is valid nowhere is a mistake, and must not just vanish from every pack.
-    static consteval bool isValidSomewhere() {
-        const TargetSet targets = kVariant.targets;
-        const auto fails = [](GpuTarget target) { return !variantSpec(kVariant, target); };
-        if (kMade || !fails(GpuTarget::cpu) || !targets.all_of(fails))
-            return true;
-        // Once more with throwing Rules, so that the compiler shows the broken rule.
-        Spec spec{};
-        return !targets.is_empty() &&
-               kVariant.specFor(targets.contains(GpuTarget::cpu)
-                                    ? GpuTarget::cpu
-                                    : TargetSet::targetAt(std::countr_zero(targets.bits)),
-                                spec, Rules{});
-    }
 
     static consteval auto describe() {
         constexpr EncodedSpec kEncoded = encodeSpec(kMade.value);
@@ -90,13 +92,15 @@ namespace rocm_ck::device {
 template <class Variant>
 void instantiate() {
     static_assert(!Variant::kVariant.name.empty(), "a variant needs a name");
-    static_assert(Variant::isValidSomewhere(), "a variant is valid on none of its targets");
     if constexpr (static_cast<bool>(Variant::kMade)) {
         constexpr unsigned long kFingerprint = fingerprint(Variant::kMade.value);
         constexpr KernelShape kShape = KernelFor<Variant::kMade.value>::kShape;
         (void)&rocm_ck_descriptor<kFingerprint, Variant>;
         (void)&rocm_ck_kernel<kFingerprint, 0, Variant, kShape.workgroup_size>;
         (void)&rocm_ck_kernel<kFingerprint, kShape.passes - 1, Variant, kShape.workgroup_size>;
+    } else {
+        static_assert(isValidSomewhere(Variant::kVariant),
+                      "a variant is valid on none of its targets");
     }
 }
 
