@@ -1,0 +1,238 @@
+"""Holds the kernels of a directory of packs to what can be read from their code.
+
+usage: instructions.py LIBROCM_CK DIRECTORY
+"""
+
+import ctypes
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+SYMBOL = r"_Z14rocm_ck_kernelILm(\d+)ELi(\d+)E"
+ATTENTION_PRODUCTS = ("fmha_fwd", "fmha_bwd_dqdkdv")
+STREAMING = ("elementwise", "rowwise", "reduce")
+AMD_NAMES = {"FP32": "f32", "FP16": "f16", "BF16": "bf16", "I8": "iu?8"}
+NVDISASM = shutil.which("nvdisasm") or shutil.which("nvdisasm", path="/usr/local/cuda/bin")
+
+
+@dataclass
+class Kernel:
+    name: str
+    family: str
+    target: str
+    pack: Path
+    entry: str
+    fingerprint: int
+    spec: dict[str, Any]
+    first_pass: str = ""  # the lines that matter of its code; a second pass only adds up
+
+    @property
+    def processor(self) -> str:
+        return self.target.split(":")[0]
+
+    @property
+    def dtypes(self) -> tuple[str, str]:
+        """Those of the two operands of its products."""
+        if self.family != "gemm":
+            return self.spec["dtype"], self.spec["dtype"]
+        lhs, rhs = self.spec["physical_tensors"][:2]
+        return lhs["dtype"], rhs["dtype"]
+
+    @property
+    def has_mx_scales(self) -> bool:
+        return any(tensor["dtype"] == "E8M0" for tensor in self.spec.get("physical_tensors", []))
+
+    @property
+    def multiplies(self) -> bool:
+        return self.family == "gemm" or self.family in ATTENTION_PRODUCTS
+
+    @property
+    def must_load_wide(self) -> bool:
+        """Padded kernels must too: they do so whenever the addresses allow it."""
+        return self.multiplies or self.family in STREAMING
+
+
+def installed_kernels(library_path: str, directory: Path) -> Iterator[Kernel]:
+    os.environ["ROCM_CK_PATH"] = str(directory)
+    library = ctypes.CDLL(library_path)
+    library.rocm_ck_records_get.restype = ctypes.c_char_p
+    catalog, records = ctypes.c_void_p(), ctypes.c_void_p()
+    if library.rocm_ck_open(None, ctypes.byref(catalog)) or library.rocm_ck_list_kernels(
+        catalog, ctypes.byref(records)
+    ):
+        sys.exit("the kernels cannot be listed")
+
+    def field(row: int, name: str) -> str:
+        return str(
+            library.rocm_ck_records_get(records, ctypes.c_size_t(row), name.encode()), "utf8"
+        )
+
+    for row in range(library.rocm_ck_records_count(records)):
+        pack = Path(field(row, "pack"))
+        if not pack.parent.samefile(directory) or field(row, "code_target") == "cpu":
+            continue
+        if field(row, "reason") != "ok":
+            sys.exit(f"{pack}: {field(row, 'message')}")
+        if field(row, "family"):
+            yield Kernel(
+                field(row, "name"),
+                field(row, "family"),
+                field(row, "code_target"),
+                pack,
+                field(row, "entry"),
+                int(field(row, "fingerprint"), 16),
+                json.loads(field(row, "spec")),
+            )
+
+
+def amd_product(kernel: Kernel) -> str:
+    """A pattern for the instruction with which this target should multiply these dtypes."""
+    lhs, rhs = kernel.dtypes
+    processor = kernel.processor
+    has_mfma = re.fullmatch(r"gfx9(08|0a|42|50|-4-generic)", processor)
+    if not has_mfma and (lhs == "FP32" or not processor.startswith(("gfx11", "gfx12"))):
+        return r"v_(mad|mul|dot\w+)_(lo_)?[iu]\d" if lhs == "I8" else r"v_\w*(fma|mac|mad)\w*_f32"
+    if processor == "gfx950" and kernel.has_mx_scales:
+        if kernel.name.startswith("gemm_mx") or kernel.spec["wave_tile"]["k"] == 128:
+            return "v_mfma_scale_f32_"
+    if processor == "gfx950" and lhs.endswith("FNUZ"):
+        lhs = "BF16"  # widened, since its fp8 instructions take the other flavour
+
+    # The kernels pass rhs as the instruction's first operand, and widen 4-bit types.
+    flavours = [{"FP8": "fp8", "BF8": "bf8"}.get(dtype[:3], "[fb][pf]8") for dtype in (rhs, lhs)]
+    operands = AMD_NAMES.get(lhs, "_".join(flavours))
+    if has_mfma:
+        is_deep = processor == "gfx950" and kernel.dtypes[0] in ("FP16", "BF16")
+        is_shallow = kernel.spec.get("wave_tile", {}).get("k", 32) < 32
+        shape = "(16x16x32|32x32x16)" if is_deep and not is_shallow else r"\d+x\d+x\d+"
+        return rf"v_mfma_[fi]32_{shape}_?{operands}"
+    depth = kernel.spec["wave_tile"]["k"] if kernel.family == "gemm" else r"\d+"
+    return rf"v_wmma_[fi]32_16x16x{depth}_{operands}"
+
+
+def nvidia_product(kernel: Kernel) -> str:
+    """The same for sm_90, in machine code or in PTX. Its fp8 mma becomes an FP16 one."""
+    lhs = kernel.dtypes[0]
+    if lhs == "FP32":
+        return r"FFMA|fma\.rn\.f32"
+    if lhs == "I8":
+        return r"IG?MMA|mma\S*\.s8"
+    is_for_wave_groups = (
+        kernel.family == "gemm"
+        and lhs in ("FP16", "BF16")
+        and kernel.spec["block_waves"]["m"] % 4 == 0
+        and kernel.spec["block_waves"]["k"] == 1
+        and kernel.spec["block_tile"]["n"] % 32 == 0
+    )
+    if is_for_wave_groups:
+        return r"HGMMA|wgmma\.mma_async"
+    return r"HG?MMA\S*\.BF16|mma\S*\.bf16" if lhs == "BF16" else r"[HQ]G?MMA|mma\S*\.f32\.(f16|e)"
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def read_code(kernels: list[Kernel], header: str, *command: str | Path) -> str:
+    """Gives each kernel its part of a listing. Python gets only the lines that any rule reads."""
+    wanted = "rocm_ck_kernelILm.*(>:$|:$|\\($)|mma|MMA|mfma|_load_|v_pk_mov"
+    if any(kernel.multiplies for kernel in kernels):
+        wanted += "|fma|FFMA|v_ma[cd]|v_mul_|v_dot"
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as lister:
+        grep = ["env", "LC_ALL=C", "grep", "-E", wanted]
+        listing = subprocess.run(grep, stdin=lister.stdout, capture_output=True, text=True).stdout
+    if lister.returncode != 0:
+        sys.exit(f"{command[0]} failed on {command[-1]}")
+    parts = re.split(header + SYMBOL, listing, flags=re.MULTILINE)
+    passes = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+    code = {int(fingerprint): text for fingerprint, number, text in passes if number == "0"}
+    for kernel in kernels:
+        kernel.first_pass = code.get(kernel.fingerprint, "")
+    return listing
+
+
+def amd_faults(path: Path, kernels: list[Kernel]) -> Iterator[str]:
+    names = {kernel.fingerprint: kernel.name for kernel in kernels}
+    described = set()
+    for note in output_of("llvm-readelf-22", "--notes", path).split("\n  - "):
+        if symbol := re.search(r"\.symbol: +" + SYMBOL, note):
+            described.add(int(symbol[1]))
+            size = re.search(r"\.private_segment_fixed_size: +(\d+)", note)
+            if not size or size[1] != "0" or re.search(r"uses_dynamic_stack: +true", note):
+                yield f"{names[int(symbol[1])]} uses scratch ({size and size[1]} bytes a lane)"
+    if described != set(names):
+        yield f"the metadata of {path.name} does not describe its kernels"
+
+    listing = read_code(kernels, r"^\w+ <", "llvm-objdump-22", "-d", path)
+    if re.search(r"v_pk_mov_b32 v\S* s\[", listing):
+        yield f"{path.name} cannot be verified on the emulator: see perLane()"
+    for kernel in kernels:
+        if kernel.multiplies and not re.search(amd_product(kernel), kernel.first_pass):
+            yield f"{kernel.name} lacks {amd_product(kernel)}"
+        wide_load = r"(global|buffer)_load_(async_to_lds_|lds_)?(dwordx4|b128)"
+        if kernel.must_load_wide and not re.search(wide_load, kernel.first_pass):
+            yield f"{kernel.name} lacks 128-bit global loads"
+
+
+def nvidia_faults(path: Path, kernels: list[Kernel]) -> Iterator[str]:
+    kernels = [kernel for kernel in kernels if kernel.multiplies]
+    if not kernels:
+        return
+    if not path.read_bytes().startswith(b"\x7fELF"):
+        read_code(kernels, r"^.*\.entry ", "cat", path)
+    elif NVDISASM:
+        read_code(kernels, r"^\.text\.", NVDISASM, "--print-code", "--no-dataflow", path)
+    else:
+        print(f"{path.name} for {kernels[0].target} is skipped: there is no nvdisasm to read it")
+        return
+    for kernel in kernels:
+        if not re.search(nvidia_product(kernel), kernel.first_pass):
+            yield f"{kernel.name} lacks {nvidia_product(kernel)}"
+
+
+def faults_of_pack(pack: Path, kernels: list[Kernel]) -> list[str]:
+    objects = defaultdict(list)
+    for kernel in kernels:
+        objects[kernel.target, kernel.entry].append(kernel)
+    faults = []
+    with tempfile.TemporaryDirectory() as directory:
+        output_of("rocm-ck", "extract", pack, "-o", directory)
+        for (target, entry), its_kernels in objects.items():
+            (path,) = Path(directory, target).glob(f"{entry}.*")
+            examine = amd_faults if target.startswith("gfx") else nvidia_faults
+            faults += [f"{target}: {fault}" for fault in examine(path, its_kernels)]
+
+    # A build may leave out the fp8 kernels, but if it has any, it has both instructions.
+    code = "".join(kernel.first_pass for kernel in kernels if kernel.processor == "gfx1250")
+    depths = set(re.findall(r"v_wmma_f32_16x16x(\d+)_[fb][pf]8_", code))
+    if depths and depths != {"64", "128"}:
+        faults.append(f"gfx1250: of the fp8 instructions, only K={depths.pop()} is used")
+    return faults
+
+
+def main(library: str, directory: str) -> int:
+    packs = defaultdict(list)
+    for kernel in installed_kernels(library, Path(directory)):
+        packs[kernel.pack].append(kernel)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        by_pack = pool.map(faults_of_pack, packs.keys(), packs.values())
+        faults = [fault for faults in by_pack for fault in faults]
+    examined = sum(bool(kernel.first_pass) for kernels in packs.values() for kernel in kernels)
+    print(*faults, f"{examined} kernels examined, {len(faults)} faults", sep="\n")
+    if faults or not packs:
+        return 1
+    return 0 if examined else 77
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
