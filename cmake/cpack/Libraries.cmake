@@ -12,9 +12,9 @@ function(find_binaries root)
         if(IS_SYMLINK "${file}")
             continue()
         endif()
-        # ELF, but not for a GPU (machine 0xe0).
+        # ELF, but not for a GPU (machine 0xe0 or 0xbe).
         file(READ "${file}" head LIMIT 20 HEX)
-        if(NOT head MATCHES "^7f454c46" OR head MATCHES "e000$")
+        if(NOT head MATCHES "^7f454c46" OR head MATCHES "(e0|be)00$")
             continue()
         endif()
         execute_process(COMMAND env LC_ALL=C readelf --dynamic "${file}" OUTPUT_VARIABLE dynamic

@@ -5,6 +5,7 @@
 #include "object/kernel_keys.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <set>
 
@@ -13,6 +14,7 @@ namespace {
 
 /// Code object v5 needs HIP 5.2, which is the oldest that librocm_ck works with anyway.
 constexpr int kVersionThatEveryHipLoads = 5;
+constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
 
 /// How many of the features that code pins differ from what devices are usually set to.
 int unusualFeatures(const TargetId& code) {
@@ -108,7 +110,7 @@ void Search::addTimings(const std::vector<Timing>& timings) {
     for (const Timing& timing : timings)
         if (timing.processor == place_.target.processor &&
             timing.operation_key == subject_.operation_key)
-            timings_.push_back(timing);
+            measurements_.add(timing);
 }
 
 void Search::addFrom(const std::shared_ptr<pack::Pack>& pack) {
@@ -180,59 +182,99 @@ void Search::verify(Candidate& candidate) {
     candidate.image = std::move(image);
 }
 
-std::vector<Candidate*> Search::rank(const Workload& workload, std::vector<Error>& obstacles) {
-    constexpr auto kUnmeasured = std::numeric_limits<std::uint64_t>::max();
-    const ProblemValues problem = workload.problem.value_or(ProblemValues{});
-    const auto measured = nearestTimings(timings_, problem, place_.compute_units);
-    const bool pinned = !subject_.name.empty() || subject_.fingerprint != 0;
+/// Empty if the kernel can run the problem.
+std::string Search::refusalOf(const Candidate& candidate, const ProblemValues& problem,
+                              std::int64_t workspace_limit) const {
+    const KnownSpec& spec = candidate.spec;
+    FamilyMessage message{};
+    rocm_ck_plan plan{};
+    if (spec.family->plan_problem(spec.decoded.get(), problem.data(), place_.compute_units, &plan,
+                                  message.data()) != ROCM_CK_OK)
+        return cat(candidate.kernel, ": ", message.data());
+    if (plan.workspace_bytes > workspace_limit)
+        return cat(candidate.kernel, ": it needs ", plan.workspace_bytes,
+                   " bytes of workspace, and the limit is ", workspace_limit);
+    return {};
+}
 
-    // Equal keys keep the candidates' own order, which is by how well their targets fit.
-    std::multimap<std::tuple<bool, std::uint64_t, double>, Candidate*> ranked;
+/// Nothing if the kernel cannot run the problem, which a table may wrongly claim.
+std::optional<double> Search::costOf(const Candidate& candidate,
+                                     const ProblemValues& problem) const {
+    if (!refusalOf(candidate, problem, kNoLimit).empty())
+        return std::nullopt;
+    const KnownSpec& spec = candidate.spec;
+    const double cost =
+        spec.family->cost(spec.decoded.get(), problem.data(), place_.target.processor.c_str());
+    // A family without a model may price everything at nothing.
+    return cost > 0 ? cost : 1;
+}
+
+void Search::sortBySpeed(std::vector<Candidate*>& candidates, const ProblemValues& problem) const {
+    constexpr double kUnknown = std::numeric_limits<double>::infinity();
+    struct Estimate {
+        bool has_better_copy;
+        double nanoseconds;
+        double cost;
+        auto operator<=>(const Estimate&) const = default;
+    };
+    const auto neighbours = measurements_.near(problem, place_.compute_units);
+    std::map<const Candidate*, Estimate> estimates;
     std::map<std::string_view, Fit> best_fit;
+    std::pair fastest(kUnknown, kUnknown); // its time, and its time for each unit of cost
+    for (const Candidate* candidate : candidates) {
+        const auto costAt = [&](const ProblemValues& sizes) { return costOf(*candidate, sizes); };
+        const double cost = costAt(problem).value_or(kUnknown);
+        const double rate =
+            timePerCost(neighbours, candidate->fingerprint, costAt).value_or(kUnknown);
+        const Fit& best = best_fit.emplace(candidate->kernel, candidate->fit).first->second;
+        estimates[candidate] = {best.rank() < candidate->fit.rank(), rate * cost, cost};
+        fastest = std::min(fastest, std::pair(rate * cost, rate));
+    }
+    for (const Candidate* candidate : candidates) {
+        Estimate& estimate = estimates[candidate];
+        // A table of ragged sizes has no time for an unpadded kernel, and must not count against
+        // it.
+        if (estimate.nanoseconds == kUnknown && !neighbours.empty() &&
+            !costOf(*candidate, neighbours[0].point->problem))
+            estimate.nanoseconds = fastest.second * estimate.cost;
+        const auto rounded = [](double value) { return std::llround(std::min(value, 1e18)); };
+        logDebug(candidate->str(), " has estimated cost ", rounded(estimate.cost),
+                 estimate.nanoseconds == kUnknown
+                     ? ""
+                     : cat(", and by measurement ", rounded(estimate.nanoseconds), " ns"));
+    }
+    // Equal estimates keep the candidates' own order, which is by how well their targets fit.
+    std::ranges::stable_sort(candidates, [&](const Candidate* a, const Candidate* b) {
+        return estimates[a] < estimates[b];
+    });
+}
+
+std::vector<Candidate*> Search::rank(const Workload& workload, std::vector<Error>& obstacles) {
+    const bool pinned = !subject_.name.empty() || subject_.fingerprint != 0;
+    std::vector<Candidate*> able;
+    std::vector<Candidate*> without_spec;
     std::vector<std::string> refusals;
     for (Candidate& candidate : candidates_) {
-        const KnownSpec& spec = candidate.spec;
-        if (!workload.problem || !spec.decoded) {
-            ranked.emplace(std::tuple(false, kUnmeasured, 0), &candidate);
-            continue;
-        }
-        FamilyMessage message{};
-        rocm_ck_plan plan{};
-        std::string refusal;
-        if (spec.family->plan_problem(spec.decoded.get(), problem.data(), place_.compute_units,
-                                      &plan, message.data()) != ROCM_CK_OK)
-            refusal = message.data();
-        else if (!pinned && plan.workspace_bytes > workload.workspace_limit)
-            refusal = cat("it needs ", plan.workspace_bytes,
-                          " bytes of workspace, and the limit is ", workload.workspace_limit);
-        if (!refusal.empty()) {
+        if (!workload.problem || !candidate.spec.decoded) {
+            without_spec.push_back(&candidate);
+        } else if (std::string refusal = refusalOf(candidate, *workload.problem,
+                                                   pinned ? kNoLimit : workload.workspace_limit);
+                   refusal.empty()) {
+            able.push_back(&candidate);
+        } else {
             logDebug(candidate.str(), " cannot run the problem: ", refusal);
-            refusals.push_back(cat(candidate.kernel, ": ", refusal));
-            continue;
+            refusals.push_back(std::move(refusal));
         }
-        const bool has_better_copy =
-            best_fit.emplace(candidate.kernel, candidate.fit).first->second.rank() <
-            candidate.fit.rank();
-        const auto time = measured.find(candidate.fingerprint);
-        const double cost =
-            spec.family->cost(spec.decoded.get(), problem.data(), place_.target.processor.c_str());
-        logDebug(candidate.str(), " has estimated cost ",
-                 static_cast<std::int64_t>(std::min(cost, 1e18)),
-                 time != measured.end() ? cat(" and measured ", time->second, " ns") : "");
-        ranked.emplace(
-            std::tuple(has_better_copy, time != measured.end() ? time->second : kUnmeasured, cost),
-            &candidate);
     }
     if (!refusals.empty()) {
         refusals.resize(std::min<std::size_t>(refusals.size(), 3));
         obstacles.emplace_back(ROCM_CK_UNSUPPORTED_PROBLEM,
                                "no installed kernel fits the problem. ", join(refusals, "; "));
     }
-    std::vector<Candidate*> order;
-    order.reserve(ranked.size());
-    for (const auto& [key, candidate] : ranked)
-        order.push_back(candidate);
-    return order;
+    if (workload.problem)
+        sortBySpeed(able, *workload.problem);
+    able.insert(able.begin(), without_spec.begin(), without_spec.end());
+    return able;
 }
 
 const Candidate& Search::choose(const Workload& workload) {

@@ -92,6 +92,10 @@ private:
     void addTimings(const std::vector<Timing>& timings);
     void consider(Candidate candidate, const std::optional<Descriptor>& descriptor);
     std::vector<Candidate*> rank(const Workload& workload, std::vector<Error>& obstacles);
+    std::string refusalOf(const Candidate& candidate, const ProblemValues& problem,
+                          std::int64_t workspace_limit) const;
+    std::optional<double> costOf(const Candidate& candidate, const ProblemValues& problem) const;
+    void sortBySpeed(std::vector<Candidate*>& candidates, const ProblemValues& problem) const;
     void verify(Candidate& candidate);
 
     Survey survey_;
@@ -100,7 +104,7 @@ private:
     const FamilyList* families_;
     std::string package_prefix_;
     std::vector<Candidate> candidates_;
-    std::vector<Timing> timings_;
+    Measurements measurements_;
     std::vector<Error> obstacles_; ///< kernels that were found but can serve no workload
 };
 

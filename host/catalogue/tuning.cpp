@@ -5,6 +5,7 @@
 #include "pack/format.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace rocm_ck::host {
 namespace {
@@ -13,7 +14,10 @@ constexpr std::string_view kTableName = "rocm-ck-tuning";
 constexpr std::string_view kTableVersion = "1";
 constexpr std::uint64_t kMaxTableSize = 64 << 20;
 /// Beyond this product of size ratios, a measurement says less than the cost model does.
-constexpr double kMaxDistance = 4;
+constexpr double kMaxDistance = 64;
+constexpr int kMostNeighbours = 4;
+/// How quickly a measurement's weight falls with the logarithm of its distance.
+constexpr double kFalloff = 3;
 constexpr std::size_t kFixedColumns = 5;
 
 template <class Integer>
@@ -101,21 +105,55 @@ std::vector<Timing> readTuningFile(const std::string& path) {
     });
 }
 
-std::map<std::uint64_t, std::uint64_t> nearestTimings(const std::vector<Timing>& timings,
-                                                      const ProblemValues& problem,
-                                                      int compute_units) {
-    const auto remoteness = [&](const Timing& timing) {
-        const double apart = distance(timing.problem, problem);
-        return std::tuple(apart > kMaxDistance, timing.compute_units != compute_units, apart);
-    };
-    const auto nearest = std::ranges::min_element(timings, {}, remoteness);
-    std::map<std::uint64_t, std::uint64_t> times;
-    if (nearest == timings.end() || std::get<0>(remoteness(*nearest)))
-        return times;
-    for (const Timing& timing : timings)
-        if (timing.problem == nearest->problem && timing.compute_units == nearest->compute_units)
-            times.emplace(timing.fingerprint, timing.nanoseconds);
-    return times;
+std::string tuningTableHeading() {
+    return cat(kTableName, " ", kTableVersion,
+               "\n# processor, compute units, operation key, fingerprint, nanoseconds, sizes\n");
+}
+
+void Measurements::add(const Timing& timing) {
+    Point& point = points_[{timing.compute_units, timing.problem}];
+    point.problem = timing.problem;
+    point.compute_units = timing.compute_units;
+    point.nanoseconds.emplace(timing.fingerprint, timing.nanoseconds);
+}
+
+std::vector<Measurements::Neighbour> Measurements::near(const ProblemValues& problem,
+                                                        int compute_units) const {
+    std::vector<Neighbour> neighbours;
+    for (const auto& [key, point] : points_)
+        if (const double apart = distance(point.problem, problem); apart <= kMaxDistance)
+            neighbours.push_back({&point, apart});
+    std::ranges::stable_sort(neighbours, {}, [&](const Neighbour& each) {
+        return std::pair(each.point->compute_units != compute_units, each.distance);
+    });
+    const int chosen = neighbours.empty() ? 0 : neighbours[0].point->compute_units;
+    std::erase_if(neighbours,
+                  [&](const Neighbour& each) { return each.point->compute_units != chosen; });
+    return neighbours;
+}
+
+std::optional<double> timePerCost(const std::vector<Measurements::Neighbour>& neighbours,
+                                  std::uint64_t fingerprint, const CostOfProblem& cost) {
+    double sum = 0;
+    double weights = 0;
+    int used = 0;
+    for (const auto& [point, apart] : neighbours) {
+        const auto time = point->nanoseconds.find(fingerprint);
+        const std::optional<double> estimate =
+            time != point->nanoseconds.end() ? cost(point->problem) : std::nullopt;
+        if (!estimate)
+            continue;
+        const double rate =
+            static_cast<double>(std::max<std::uint64_t>(time->second, 1)) / *estimate;
+        if (apart == 1)
+            return rate;
+        const double weight = std::pow(std::log(apart), -kFalloff);
+        sum += weight * std::log(rate);
+        weights += weight;
+        if (++used == kMostNeighbours)
+            break;
+    }
+    return used > 0 ? std::optional(std::exp(sum / weights)) : std::nullopt;
 }
 
 } // namespace rocm_ck::host

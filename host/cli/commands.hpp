@@ -30,6 +30,7 @@ struct Invocation {
     std::string keep;
     std::optional<std::string> target;
     std::optional<std::string> device;
+    std::optional<std::string> shapes;
     bool json = false;
     PackSettings pack;
 };
@@ -44,6 +45,7 @@ int runPrune(const Invocation& call);
 int runQuery(const Invocation& call);
 int runDevices(const Invocation& call);
 int runCheck(const Invocation& call);
+int runTune(const Invocation& call);
 int runDoctor(const Invocation& call);
 int runReport(const Invocation& call);
 

@@ -1,6 +1,7 @@
 // Holds the GPUs against the driver, the runtime and the installed packs.
 #include "backend/backend.hpp"
 #include "backend/kfd.hpp"
+#include "backend/nvidia_gpus.hpp"
 #include "base/environment.hpp"
 #include "catalogue/explain.hpp"
 #include "catalogue/shelf.hpp"
@@ -28,10 +29,14 @@ public:
         examineDriver();
         examineEnvironment();
         examineRuntime();
+        examineNvidiaDriver();
+        examineCuda();
         examinePackFiles();
         for (std::size_t i = 0; i < gpus_.size(); ++i)
             examineCode(cat("hip:", i), gpus_[i]);
-        if (gpus_.empty())
+        for (std::size_t i = 0; i < nvidia_gpus_.size(); ++i)
+            examineCode(cat("cuda:", i), nvidia_gpus_[i]);
+        if (gpus_.empty() && nvidia_gpus_.empty())
             examineCode("cpu", TargetId{"cpu", {}});
         printLine(problems_ == 0 ? "no problems found" : counted(problems_, "problem", "problems"));
         return problems_ == 0 ? kYes : kNo;
@@ -79,13 +84,15 @@ private:
                    shellWord(device));
     }
 
+    static std::string cannotOpen(const std::string& device, int error) {
+        return SystemError("open", device, error).what();
+    }
+
     void examineDriver() {
-        const auto cannotOpen = [](const std::string& device, int error) {
-            return std::string(SystemError("open", device, error).what());
-        };
-        if (topology_.present.empty() && topology_.unreadable_nodes.empty())
-            note("no GPU: the amdgpu driver reports none, so kernels run on cpu",
-                 "sudo modprobe amdgpu   # if this machine has an AMD GPU");
+        if (topology_.present.empty() && topology_.unreadable_nodes.empty() &&
+            nvidia_.present.empty())
+            note("no GPU: the amdgpu and nvidia drivers report none, so kernels run on cpu",
+                 "sudo modprobe amdgpu   # if this machine has an AMD GPU; nvidia for NVIDIA's");
         if (!topology_.present.empty() && topology_.driver_errno != 0)
             problem(cannotOpen(topology_.driver_device, topology_.driver_errno),
                     deviceFix("/dev/kfd", topology_.driver_errno));
@@ -147,6 +154,74 @@ private:
         }
     }
 
+    static std::string nvidiaDeviceFix(const std::string& device, int error) {
+        if (error == EACCES)
+            return cat("sudo usermod -aG \"$(stat -c %G ", shellWord(device),
+                       ")\" \"$USER\"   # then log in again");
+        return "sudo nvidia-modprobe -c 0 -u   # or, for a container, add --gpus all";
+    }
+
+    void examineNvidiaDriver() {
+        if (nvidia_.present.empty())
+            return;
+        if (nvidia_.control_errno != 0)
+            problem(cannotOpen(nvidia_.control_device, nvidia_.control_errno),
+                    nvidiaDeviceFix(nvidia_.control_device, nvidia_.control_errno));
+        // A container sees all of its host's GPUs listed, and has devices only for its own.
+        if (const NvidiaGpu& gpu = nvidia_.present[0];
+            std::ranges::count(nvidia_.present, 0, &NvidiaGpu::device_errno) == 0)
+            problem(cat(gpu.processor, ": ", cannotOpen(gpu.device, gpu.device_errno)),
+                    nvidiaDeviceFix(gpu.device, gpu.device_errno));
+        else if (nvidia_.visible.empty())
+            note("CUDA_VISIBLE_DEVICES hides every NVIDIA GPU", "unset CUDA_VISIBLE_DEVICES");
+    }
+
+    static std::string installCuda() {
+        return install(usesApt() ? "libcuda1" : "nvidia-driver-cuda-libs") +
+               "   # of the same version as the kernel driver";
+    }
+
+    void examineCuda() {
+        for (const NvidiaGpu& gpu : nvidia_.visible)
+            nvidia_gpus_.push_back({gpu.processor, {}});
+        try {
+            const Backend& cuda = startCuda();
+            if (cuda.devices().empty() && !nvidia_gpus_.empty())
+                problem("CUDA starts, but finds no GPU", installCuda());
+            if (cuda.devices().empty())
+                return;
+            cuda_version_ = cuda.runtimeVersion();
+            nvidia_gpus_.clear();
+            for (const DeviceFacts& device : cuda.devices())
+                nvidia_gpus_.push_back(device.target);
+            fine(cat("CUDA ", cudaVersionName(cuda_version_), " finds ",
+                     counted(nvidia_gpus_.size(), "GPU", "GPUs")));
+        } catch (const Error& error) {
+            if (!environmentOrEmpty("ROCM_CK_CUDA_LIBRARY").empty())
+                problem(error.what(), "unset ROCM_CK_CUDA_LIBRARY");
+            else if (!nvidia_gpus_.empty())
+                problem(error.what(), installCuda());
+        }
+    }
+
+    /// A pack's objects come from one assembler, so the first speaks for all.
+    void examineCudaVersion(const pack::Pack& pack, const TargetId& target) {
+        const std::vector<pack::Entry> entries = pack.entries();
+        const auto entry = std::ranges::find(entries, target.processor, &pack::Entry::target);
+        if (entry == entries.end() || cuda_version_ == 0)
+            return;
+        try {
+            if (const int needed = inspectCodeObject(pack.read(*entry).view()).version;
+                cuda_version_ < needed)
+                problem(cat("runtime too old: ", pack.path(), " needs a driver for CUDA ",
+                            cudaVersionName(needed), ", but this one is for ",
+                            cudaVersionName(cuda_version_)),
+                        cat(buildFor(target), "   # with an older ptxas; or upgrade the driver"));
+        } catch (const Malformed& error) {
+            problem(cat(pack.path(), ": ", error.what()), buildFor(target));
+        }
+    }
+
     void examinePackFiles() {
         for (ShelvedPack& shelved : shelf_.survey(nullptr).packs)
             try {
@@ -166,6 +241,11 @@ private:
 
     void examineCode(const std::string& device, const TargetId& target) {
         const std::string subject = device == "cpu" ? device : cat(device, " (", target.str(), ")");
+        if (target.isNvidia() && target.info() == nullptr) {
+            problem(subject + " is not supported: of NVIDIA's GPUs, only sm_90 is",
+                    "export CUDA_VISIBLE_DEVICES=   # or list only the other GPUs");
+            return;
+        }
         std::set<std::string> usable;
         std::set<std::string> others;
         int needed_hip = 0;
@@ -173,7 +253,7 @@ private:
             for (const std::string& name : shelved.pack->targets()) {
                 const TargetId code = TargetId::tryParse(name).value_or(TargetId{name, {}});
                 const int oldest =
-                    device == "cpu" ? 0 : oldestHipFor(code, kCodeObjectOfOurKernels);
+                    device.starts_with("hip") ? oldestHipFor(code, kCodeObjectOfOurKernels) : 0;
                 if (!fitOf(code, target).runs())
                     others.insert(name);
                 else if (hip_version_ != 0 && hip_version_ < oldest)
@@ -181,6 +261,9 @@ private:
                 else
                     usable.insert(shelved.path);
             }
+        for (const ShelvedPack& shelved : sound_packs_)
+            if (target.isNvidia() && usable.contains(shelved.path))
+                examineCudaVersion(*shelved.pack, target);
         if (!usable.empty())
             fine(cat(subject, " is served by ", join(usable, ", ")));
         else if (needed_hip != 0)
@@ -197,10 +280,13 @@ private:
     }
 
     KfdTopology topology_ = readKfdTopology();
+    NvidiaGpus nvidia_ = findNvidiaGpus();
     Shelf shelf_{Catalog().directories().value(), ""};
     std::vector<ShelvedPack> sound_packs_;
     std::vector<TargetId> gpus_;
+    std::vector<TargetId> nvidia_gpus_;
     int hip_version_ = 0;
+    int cuda_version_ = 0;
     std::uint64_t problems_ = 0;
 };
 

@@ -124,6 +124,15 @@ private:
         CLI::App& check = add("check", "Run installed kernels against a reference", runCheck);
         check.add_option("--device", call_.device, "cpu, hip:N or cuda:N (default: the best one)");
         check.add_option("PATTERN", call_.name, "Only kernels whose names contain this");
+
+        CLI::App& tune =
+            add("tune", "Time installed kernels, so that the fastest is chosen", runTune);
+        addOutput(tune, "The table to write; name it NAME.tuning, and put it beside the packs");
+        tune.add_option("--device", call_.device, "cpu, hip:N or cuda:N (default: the best one)");
+        tune.add_option("--shapes", call_.shapes,
+                        "A text or CSV file of sizes, such as M,N,K (default: a built-in list)");
+        tune.add_option("PATTERN", call_.name,
+                        "Only operations with a kernel whose name contains this");
     }
 
     CLI::App app_{"Packs GPU kernels, and says which ones this machine can run.", "rocm-ck"};

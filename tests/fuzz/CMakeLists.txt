@@ -1,6 +1,6 @@
 # libFuzzer comes with clang, whichever compiler builds the rest.
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/host/*/*.cpp")
-list(FILTER sources INCLUDE REGEX "/host/(base|pack|object)/[^/]*$|/tuning.cpp")
+list(FILTER sources INCLUDE REGEX "/host/(base|pack|object)/[^/]*$|/(tuning|shape_list).cpp")
 list(FILTER sources EXCLUDE REGEX "/(hash|pack_inputs).cpp")
 list(APPEND sources "${CMAKE_CURRENT_SOURCE_DIR}/fuzz_parsers.cpp")
 list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n")

@@ -6,6 +6,7 @@
 #include "object/code_object.hpp"
 #include "object/split_marker.hpp"
 #include "object/strip.hpp"
+#include "ops/shape_list.hpp"
 #include "pack/pack.hpp"
 #include "support/sample_items.hpp"
 
@@ -74,8 +75,18 @@ void fuzzTargetId(Bytes bytes) {
 
 void fuzzTuning(Bytes bytes) {
     const std::vector<Timing> timings = parseTuningTable(bytes);
-    for (const Timing& timing : timings)
-        nearestTimings(timings, Timing::parse(timing.str()).problem, 0);
+    Measurements measurements;
+    for (const Timing& timing : timings) {
+        measurements.add(Timing::parse(timing.str()));
+        const auto rate = timePerCost(measurements.near(timing.problem, timing.compute_units),
+                                      timing.fingerprint, [](const ProblemValues&) { return 1.0; });
+        require(rate > 0);
+    }
+}
+
+void fuzzShapes(Bytes bytes) {
+    for (const auto& shape : parseShapeList(bytes, {"m", "n", "k", "batch"}, 3))
+        require(shape.size() == 4 && std::ranges::min(shape) > 0);
 }
 
 void fuzzSpec(Bytes bytes) {
@@ -115,6 +126,9 @@ extern "C" int LLVMFuzzerInitialize(int*, char***) {
         {"pack", fuzzPack},
         {"bundle", fuzzBundle},
         {"code_object", fuzzCodeObject},
+        {"cubin", fuzzCodeObject},
+        {"ptx", [](Bytes bytes) { inspectCodeObject(bytes); }},
+        {"shapes", fuzzShapes},
         {"target_id", fuzzTargetId},
         {"tuning", fuzzTuning},
         {"spec", fuzzSpec},

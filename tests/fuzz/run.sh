@@ -3,13 +3,17 @@
 # shellcheck source=../support/shell.sh
 source "$SOURCE/tests/support/shell.sh"
 fuzzer=$BUILD/tests/fuzz/fuzz_parsers
-targets=(pack bundle code_object target_id tuning spec marker)
+targets=(pack bundle code_object cubin ptx shapes target_id tuning spec marker)
 mkdir "${targets[@]}"
 
 ROCM_CK_FUZZ_SEEDS=$PWD "$fuzzer"
 compile_kernel gfx90a:xnack+ "$SOURCE/tests/support/kernels/first.hip" code_object/debug -g
 cp "$BUILD/tests/support/schema.objects/gfx942/gemm_f8.co" code_object/
 find "$BUILD/examples" -path '*/cpu/vectors.co' -exec cp {} code_object/ \;
+cp "$SOURCE/tests/fixtures/kernels.cubin" cubin/
+cp "$SOURCE/tests/fixtures/kernels.ptx" ptx/
+printf 'Layers\r\nname;K;N;M\r\n"a;b";"4,096";64.0;1 # c\r\n' >shapes/heading
+printf '1x2x3\n4 5 6 7\n' >shapes/bare
 echo some code >code
 clang-offload-bundler-22 --type=o --targets=host-x86_64-unknown-linux-gnu-,hipv4-amdgcn-amd-amdhsa--gfx942 \
     --input=/dev/null --input=code --output=bundle/plain

@@ -455,7 +455,7 @@ TEST_F(SchemaLoader, MeasurementsOutrankTheCostModelNearWhereTheyWereMade) {
     };
     install("gfx942", {kHalves}, {{host::keyOfTimings(kProduct.operation_key), timing.str()}});
     EXPECT_EQ(chosenFor(16384), "gemm_f16_64x64_pad");
-    EXPECT_EQ(chosenFor(65536), "gemm_f16_128x128");
+    EXPECT_EQ(chosenFor(1 << 20), "gemm_f16_128x128");
     install("gfx942", {kHalves});
     spit(scratch / "broken.tuning", "nonsense");
     EXPECT_EQ(chosenFor(8192), "gemm_f16_128x128");

@@ -11,6 +11,10 @@ target_compile_definitions(hip_stub_old PRIVATE HIP_STUB_OLD_LAYOUT_ONLY)
 set_target_properties(hip_stub_new PROPERTIES SOVERSION 7)
 set_target_properties(hip_stub_old PROPERTIES SOVERSION 5)
 
+add_library(cuda_stub SHARED cuda_stub.cpp)
+target_compile_features(cuda_stub PRIVATE cxx_std_20)
+target_compile_options(cuda_stub PRIVATE -Wall -Wextra -Werror -O0)
+
 # Objects for tests to pack in their own ways, whatever ROCM_CK_TARGETS says.
 rocm_ck_add_kernels(plain SOURCES kernels/first.hip kernels/second.hip
     TARGETS gfx908 gfx90a gfx90a:xnack+ gfx90a:xnack- gfx942 gfx1030 gfx1150 gfx1200 gfx10-3-generic)
