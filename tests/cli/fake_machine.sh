@@ -3,7 +3,7 @@
 mkdir -p lib/rocm_ck
 cp -L "$BUILD/lib/librocm_ck.so.0" lib/
 export LD_LIBRARY_PATH=$PWD/lib ROCM_CK_SYSROOT=$PWD/root
-unset ROCM_CK_PATH ROCM_CK_HIP_LIBRARY {ROCR,HIP,CUDA}_VISIBLE_DEVICES HSA_OVERRIDE_GFX_VERSION
+unset ROCM_CK_PATH ROCM_CK_{HIP,CUDA}_LIBRARY CUDA_DEVICE_ORDER {ROCR,HIP,CUDA}_VISIBLE_DEVICES HSA_OVERRIDE_GFX_VERSION
 nodes=root/sys/devices/virtual/kfd/kfd/topology/nodes
 
 # gpus VERSION...: node 0 is the CPU.

@@ -34,6 +34,16 @@ expect 0 '' configure -DROCM_CK_TARGETS=gfx1100
 expect 0 '' ninja -C out
 same "$(ls out/packs)" small_gfx1100.kpack
 
+# Without an assembler the pack holds PTX, and a header still counts as an input.
+expect 0 '' configure -DROCM_CK_TARGETS=SM_90a -DROCM_CK_PTXAS=OFF
+same "$(compiled)" "Compiling one for sm_90,Compiling two for sm_90"
+echo '#define VALUE 3' >value.h
+same "$(compiled)" "Compiling one for sm_90"
+expect 0 '2 entries' rocm-ck extract out/packs/small_sm_90.kpack -o ptx
+expect 0 'target sm_90a' cat ptx/sm_90/one.co
+expect 1 'not.*ptxas' configure -DROCM_CK_PTXAS=/bin/false
+expect 0 '' configure -DROCM_CK_TARGETS=gfx1100
+
 cat >two.hip <<'END'
 #include <rocm_ck/device/gemm/kernel.hpp>
 using namespace rocm_ck;

@@ -6,11 +6,13 @@ export ROCM_CK_PATH=$BUILD/tests/device/packs
 
 if [[ $1 == cpu ]]; then
     devices=cpu
-    export ROCR_VISIBLE_DEVICES=
+    export ROCR_VISIBLE_DEVICES= CUDA_VISIBLE_DEVICES=
 else
-    # doctor asks the HIP runtime itself, which may know GPUs that the kernel driver does not.
-    [[ $(rocm-ck doctor || true) =~ finds\ ([0-9]+)\ GPU ]] || skip "HIP finds no GPU here"
-    devices=$(seq -f 'hip:%g' 0 $((BASH_REMATCH[1] - 1)))
+    # doctor asks the runtimes themselves, which may know GPUs that the kernel drivers do not.
+    findings=$(rocm-ck doctor || true)
+    [[ $findings =~ finds\ [0-9]+\ GPU ]] || skip "neither HIP nor CUDA finds a GPU here"
+    devices=$(grep -oE 'hip:[0-9]+ \(|cuda:[0-9]+ \(sm_90' <<<"$findings" | cut -d ' ' -f 1 | sort -u || true)
+    [[ $devices ]] || skip "of NVIDIA's GPUs only sm_90 is supported"
 fi
 
 for device in $devices; do

@@ -461,6 +461,11 @@ TEST_F(SchemaLoader, MeasurementsOutrankTheCostModelNearWhereTheyWereMade) {
     EXPECT_EQ(chosenFor(8192), "gemm_f16_128x128");
     spit(scratch / "mine.tuning", "rocm-ck-tuning 1\n" + timing.str());
     EXPECT_EQ(chosenFor(8192), "gemm_f16_64x64_pad");
+    // The unpadded kernel could not have been timed there, so its absence says nothing.
+    host::Timing ragged = timing;
+    ragged.problem[0] = 8191;
+    spit(scratch / "mine.tuning", "rocm-ck-tuning 1\n" + ragged.str());
+    EXPECT_EQ(chosenFor(8192), "gemm_f16_128x128");
 }
 
 TEST_F(SchemaLoader, ANewerKernelIsListedAndSkippedWithAReason) {
