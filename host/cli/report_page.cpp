@@ -59,6 +59,9 @@ std::string buildText(const std::string& target, const KernelBuild& build) {
     if (target.starts_with("gfx"))
         text += cat("<br>", build.vector_registers, " v, ", build.scalar_registers, " s<br>LDS ",
                     sizeText(build.lds_bytes));
+    else if (target.starts_with("sm_")) // PTX has no registers yet
+        text += cat("<br>", build.vector_registers > 0 ? cat(build.vector_registers, " v") : "PTX",
+                    "<br>LDS ", sizeText(build.lds_bytes));
     if (build.scratch_bytes > 0)
         text += cat("<br>scratch ", sizeText(build.scratch_bytes));
     return text + "</div>";

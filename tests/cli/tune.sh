@@ -28,7 +28,7 @@ expect 2 'not a device' rocm-ck tune --device gpu -o none.tuning
     expect 1 "bad.txt: line 2: '4.096' is not a size" rocm-ck tune --shapes bad.txt -o t.tuning
     expect 1 'cannot open' rocm-ck tune --shapes absent -o t.tuning
     expect 1 'would replace the input' rocm-ck tune --shapes t.tuning -o t.tuning
-    expect 1 'nothing was timed' rocm-ck tune -o t.tuning absent
+    expect 1 "'absent' on sm_90 is not available" rocm-ck tune -o t.tuning absent
     CUDA_STUB_REFUSAL=no expect 1 INVALID_PTX rocm-ck tune --shapes shapes.csv -o t.tuning
     echo 2000000000x2000000000x64 >huge.txt
     expect 1 'every shape was skipped' rocm-ck tune --shapes huge.txt -o t.tuning
