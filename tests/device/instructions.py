@@ -20,7 +20,6 @@ from typing import Any
 
 SYMBOL = r"_Z14rocm_ck_kernelILm(\d+)ELi(\d+)E"
 ATTENTION_PRODUCTS = ("fmha_fwd", "fmha_bwd_dqdkdv")
-STREAMING = ("elementwise", "rowwise", "reduce")
 AMD_NAMES = {"FP32": "f32", "FP16": "f16", "BF16": "bf16", "I8": "iu?8"}
 NVDISASM = shutil.which("nvdisasm") or shutil.which("nvdisasm", path="/usr/local/cuda/bin")
 
@@ -34,7 +33,7 @@ class Kernel:
     entry: str
     fingerprint: int
     spec: dict[str, Any]
-    first_pass: str = ""  # the lines that matter of its code; a second pass only adds up
+    code: str = ""  # the lines of its main pass that the rules read
 
     @property
     def processor(self) -> str:
@@ -57,9 +56,17 @@ class Kernel:
         return self.family == "gemm" or self.family in ATTENTION_PRODUCTS
 
     @property
-    def must_load_wide(self) -> bool:
-        """Padded kernels must too: they do so whenever the addresses allow it."""
-        return self.multiplies or self.family in STREAMING
+    def main_pass(self) -> int:
+        """This family first clears an accumulator. The others' second passes only add up."""
+        return 1 if self.family == "fmha_bwd_dqdkdv" else 0
+
+    @property
+    def wide_access(self) -> str | None:
+        """What it must do 128 bits at a time. Padded kernels too do so where addresses allow."""
+        if self.family == "elementwise":
+            bits = [int(re.findall(r"\d+", self.spec[key])[0]) for key in ("dtype", "out_dtype")]
+            return "store" if bits[0] < bits[1] else "load"
+        return "load" if self.multiplies or self.family in ("rowwise", "reduce") else None
 
 
 def installed_kernels(library_path: str, directory: Path) -> Iterator[Kernel]:
@@ -145,7 +152,7 @@ def output_of(*command: str | Path) -> str:
 
 def read_code(kernels: list[Kernel], header: str, *command: str | Path) -> str:
     """Gives each kernel its part of a listing. Python gets only the lines that any rule reads."""
-    wanted = "rocm_ck_kernelILm.*(>:$|:$|\\($)|mma|MMA|mfma|_load_|v_pk_mov"
+    wanted = "rocm_ck_kernelILm.*(>:$|:$|\\($)|mma|MMA|mfma|_load_|_store_|v_pk_mov"
     if any(kernel.multiplies for kernel in kernels):
         wanted += "|fma|FFMA|v_ma[cd]|v_mul_|v_dot"
     with subprocess.Popen(command, stdout=subprocess.PIPE) as lister:
@@ -155,9 +162,9 @@ def read_code(kernels: list[Kernel], header: str, *command: str | Path) -> str:
         sys.exit(f"{command[0]} failed on {command[-1]}")
     parts = re.split(header + SYMBOL, listing, flags=re.MULTILINE)
     passes = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
-    code = {int(fingerprint): text for fingerprint, number, text in passes if number == "0"}
+    code = {(int(fingerprint), int(number)): text for fingerprint, number, text in passes}
     for kernel in kernels:
-        kernel.first_pass = code.get(kernel.fingerprint, "")
+        kernel.code = code.get((kernel.fingerprint, kernel.main_pass), "")
     return listing
 
 
@@ -177,11 +184,11 @@ def amd_faults(path: Path, kernels: list[Kernel]) -> Iterator[str]:
     if re.search(r"v_pk_mov_b32 v\S* s\[", listing):
         yield f"{path.name} cannot be verified on the emulator: see perLane()"
     for kernel in kernels:
-        if kernel.multiplies and not re.search(amd_product(kernel), kernel.first_pass):
+        if kernel.multiplies and not re.search(amd_product(kernel), kernel.code):
             yield f"{kernel.name} lacks {amd_product(kernel)}"
-        wide_load = r"(global|buffer)_load_(async_to_lds_|lds_)?(dwordx4|b128)"
-        if kernel.must_load_wide and not re.search(wide_load, kernel.first_pass):
-            yield f"{kernel.name} lacks 128-bit global loads"
+        wide = rf"(global|buffer)_{kernel.wide_access}_(async_to_lds_|lds_)?(dwordx4|b128)"
+        if kernel.wide_access and not re.search(wide, kernel.code):
+            yield f"{kernel.name} lacks 128-bit global {kernel.wide_access}s"
 
 
 def nvidia_faults(path: Path, kernels: list[Kernel]) -> Iterator[str]:
@@ -196,7 +203,7 @@ def nvidia_faults(path: Path, kernels: list[Kernel]) -> Iterator[str]:
         print(f"{path.name} for {kernels[0].target} is skipped: there is no nvdisasm to read it")
         return
     for kernel in kernels:
-        if not re.search(nvidia_product(kernel), kernel.first_pass):
+        if not re.search(nvidia_product(kernel), kernel.code):
             yield f"{kernel.name} lacks {nvidia_product(kernel)}"
 
 
@@ -212,8 +219,9 @@ def faults_of_pack(pack: Path, kernels: list[Kernel]) -> list[str]:
             examine = amd_faults if target.startswith("gfx") else nvidia_faults
             faults += [f"{target}: {fault}" for fault in examine(path, its_kernels)]
 
-    # A build may leave out the fp8 kernels, but if it has any, it has both instructions.
-    code = "".join(kernel.first_pass for kernel in kernels if kernel.processor == "gfx1250")
+    # A build may leave out the plain fp8 kernels, but if it has any, it has both instructions.
+    plain = [kernel for kernel in kernels if not kernel.has_mx_scales]
+    code = "".join(kernel.code for kernel in plain if kernel.processor == "gfx1250")
     depths = set(re.findall(r"v_wmma_f32_16x16x(\d+)_[fb][pf]8_", code))
     if depths and depths != {"64", "128"}:
         faults.append(f"gfx1250: of the fp8 instructions, only K={depths.pop()} is used")
@@ -227,7 +235,7 @@ def main(library: str, directory: str) -> int:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         by_pack = pool.map(faults_of_pack, packs.keys(), packs.values())
         faults = [fault for faults in by_pack for fault in faults]
-    examined = sum(bool(kernel.first_pass) for kernels in packs.values() for kernel in kernels)
+    examined = sum(bool(kernel.code) for kernels in packs.values() for kernel in kernels)
     print(*faults, f"{examined} kernels examined, {len(faults)} faults", sep="\n")
     if faults or not packs:
         return 1
