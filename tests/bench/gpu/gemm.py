@@ -70,18 +70,17 @@ def selection(library: Library, operation: int, names: list[str]) -> None:
         product = Product(size, torch.float16)
         contenders: dict[str, Work] = {"cuBLAS": product.cublas}
         for name in names:
-            try:
-                contenders[name] = product.ours(library, library.load(name))
-            except RuntimeError:
-                continue  # it does not take this size
+            kernel = library.load(name)
+            if library.workspace_size(kernel, size) <= WORKSPACE_BYTES:
+                contenders[name] = product.ours(library, kernel)
         times = microseconds(contenders, repeats=4, rounds=3)
         chosen = times[library.name_of(library.select(operation, size, WORKSPACE_BYTES))]
         ratios.append(times.pop("cuBLAS") / chosen)
         losses.append(chosen / min(times.values()))
     print(
         f"{len(losses)} random sizes: the selected kernel takes"
-        f" {statistics.geometric_mean(losses):.3f} of the best one's time (worst {max(losses):.2f}),"
-        f" and reaches {statistics.geometric_mean(ratios):.2f} of cuBLAS"
+        f" {statistics.geometric_mean(losses):.3f} of the best one's time"
+        f" (worst {max(losses):.2f}), and reaches {statistics.geometric_mean(ratios):.2f} of cuBLAS"
     )
 
 

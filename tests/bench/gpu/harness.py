@@ -106,6 +106,13 @@ class Library:
     def name_of(self, kernel: c.c_void_p) -> str:
         return str(self.api.rocm_ck_kernel_name(kernel).decode())
 
+    def workspace_size(self, kernel: c.c_void_p, problem: Sequence[int]) -> int:
+        values, size = (c.c_int64 * len(problem))(*problem), c.c_int64()
+        self.check(
+            self.api.rocm_ck_workspace_size(kernel, values, c.c_size_t(len(values)), c.byref(size))
+        )
+        return size.value
+
     def launch(self, kernel: c.c_void_p, args: Args) -> None:
         stream = c.c_void_p(torch.cuda.current_stream().cuda_stream)
         self.check(self.api.rocm_ck_launch(kernel, c.byref(args), None, stream))

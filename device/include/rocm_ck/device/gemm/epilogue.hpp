@@ -247,9 +247,9 @@ private:
         } else if constexpr (Writer::kPadInner) {
             constexpr int kDown = kRowMajor ? 0 : 1;
 #pragma nounroll
-            for (int i = 0; i < kLength; ++i)
-                if (writer.isInside(row + kDown * i, col + i - kDown * i))
-                    storeRun<1>(writer, row + kDown * i, col + i - kDown * i, from + i);
+            for (int i = 0; i < kLength && writer.isInside(row + kDown * i, col + i - kDown * i);
+                 ++i)
+                storeRun<1>(writer, row + kDown * i, col + i - kDown * i, from + i);
         }
     }
 

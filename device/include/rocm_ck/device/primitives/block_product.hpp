@@ -136,14 +136,26 @@ private:
         return tile * Tile::kEdge + i * Tile::kRowStep + (wave_.n * Sums::kWaveCols + position_);
     }
 
-    template <int Count, class Operand, class... Range>
-    ROCM_CK_DEVICE static auto readRun(Operand operand, int row, int k, Range... only) {
-        auto run = operand.template read<Count>(row, k);
-        if constexpr (sizeof...(only) > 0)
-            unrolled<Count>([&](int i) {
-                run[i] = ((k + i >= only.begin && k + i < only.end) && ...) ? run[i] : 0;
-            });
-        return run;
+    template <int Count, class Operand>
+    ROCM_CK_DEVICE static auto readRun(Operand operand, int row, int k) {
+        return operand.template read<Count>(row, k);
+    }
+
+    /// With zeros outside the range. All rows share the masks, so the compiler makes them once.
+    template <int Count, class Operand>
+    ROCM_CK_DEVICE static auto readRun(Operand operand, int row, int k, DepthRange only) {
+        constexpr int kBits = dataTypeBits(Lhs);
+        constexpr int kWords = Count * kBits / 32;
+        auto words =
+            __builtin_bit_cast(Vector<std::uint32_t, kWords>, readRun<Count>(operand, row, k));
+        unrolled<kWords>([&](int word) {
+            const auto bitsBefore = [&](int limit) __attribute__((always_inline)) {
+                const int half = smaller(larger((limit - k) * kBits - word * 32, 0), 32) / 2;
+                return ~(~0U << half << half);
+            };
+            words[word] &= bitsBefore(only.end) & ~bitsBefore(only.begin);
+        });
+        return __builtin_bit_cast(Vector<Stored<Lhs>, Count>, words);
     }
 
     template <int Share, class LhsTile, class RhsTile, class... Range>

@@ -108,17 +108,22 @@ private:
 
     ROCM_CK_DEVICE void copyElements(Tile tile) const {
         constexpr unsigned kPerRow = Tile::kCols / kPacking;
-#pragma unroll 2
-        for (auto i = static_cast<unsigned>(threadIndex()); i < kPerRow * Tile::kRows;
-             i += Source.threads) {
-            const auto row = static_cast<int>(i / kPerRow);
-            const auto col = static_cast<int>(i % kPerRow * kPacking);
-            Vector<Element, 1> one{};
-            if (isInside(row, col))
-                one[0] = *reinterpret_cast<const Element*>(addressOf(row, col));
-            if (kPacking == 2 && !isInside(row, col + 1))
-                one[0] = static_cast<Element>(static_cast<unsigned>(one[0]) & 0xf);
-            tile.template write<kPacking>(row, col, widened<kPacking>(one));
+        // A few loads in flight hide some of their latency.
+        constexpr int kAtOnce = smaller(kPerRow & -kPerRow, smaller(4, 8 / sizeof(Element)));
+#pragma nounroll
+        for (auto at = static_cast<unsigned>(threadIndex() * kAtOnce); at < kPerRow * Tile::kRows;
+             at += Source.threads * kAtOnce) {
+            const auto row = static_cast<int>(at / kPerRow);
+            const auto first = static_cast<int>(at % kPerRow * kPacking);
+            const auto* from = reinterpret_cast<const Element*>(addressOf(row, first));
+            Vector<Element, kAtOnce> run{};
+            unrolled<kAtOnce>([&](int i) {
+                if (isInside(row, first + i * kPacking))
+                    run[i] = from[i];
+                if (kPacking == 2 && !isInside(row, first + i * kPacking + 1))
+                    run[i] = static_cast<Element>(static_cast<unsigned>(run[i]) & 0xf);
+            });
+            tile.template write<kAtOnce * kPacking>(row, first, widened<kAtOnce * kPacking>(run));
         }
     }
 
