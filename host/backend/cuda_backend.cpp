@@ -206,18 +206,18 @@ private:
 };
 
 // Never destroyed, like HIP's.
-std::atomic<Backend*> running{nullptr};
+std::atomic<Backend*> running_cuda{nullptr};
 
 } // namespace
 
-Backend* runningCuda() { return running.load(std::memory_order_acquire); }
+Backend* runningCuda() { return running_cuda.load(std::memory_order_acquire); }
 
 Backend& startCuda() {
     static std::mutex starting;
     if (runningCuda() == nullptr) {
         const std::scoped_lock lock(starting);
         if (runningCuda() == nullptr)
-            running.store(new CudaBackend, std::memory_order_release);
+            running_cuda.store(new CudaBackend, std::memory_order_release);
     }
     return *runningCuda();
 }

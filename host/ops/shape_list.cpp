@@ -53,7 +53,13 @@ std::string plainText(std::string_view bytes) {
                                    {"\ufeff", ""},
                                    {"\u00a0", " "},
                                    {"\u202f", " "},
-                                   {"\u00d7", "x"}})
+                                   {"\u00d7", "x"},
+                                   // A spreadsheet's errors are not comments.
+                                   {"#DIV/0!", "DIV/0!"},
+                                   {"#N/A", "N/A"},
+                                   {"#NAME?", "NAME?"},
+                                   {"#REF!", "REF!"},
+                                   {"#VALUE!", "VALUE!"}})
         replaceAll(text, from, to);
     return lowerCase(text);
 }
@@ -75,9 +81,22 @@ Fields splitFields(std::string_view line, char separator) {
     return fields;
 }
 
+/// 4.096e+03, as NumPy writes it. Not 4.10e+03, which a spreadsheet may have rounded.
+std::string withoutExponent(std::string_view text) {
+    const std::size_t mark = text.find("e+");
+    if (mark == std::string_view::npos)
+        return std::string(text);
+    const auto exponent = parseInteger<std::uint8_t>(text.substr(mark + 2));
+    if (!exponent || text[1] != '.' || mark < 2U + *exponent ||
+        text.find_first_not_of('0', 2U + *exponent) != mark)
+        return std::string(text);
+    return cat(text[0], text.substr(2, *exponent));
+}
+
 /// Takes 4096, 4096.0, 4,096, 4 096 and 4'096. Not 4.096, which may be either of two numbers.
 std::int64_t parseSize(std::string_view field) {
-    std::string_view text = field;
+    const std::string plain = withoutExponent(field);
+    std::string_view text = plain;
     if (const std::size_t mark = text.find_last_of(".,");
         mark != std::string_view::npos && text.size() - mark <= 3 &&
         text.find_first_not_of('0', mark + 1) == std::string_view::npos)
@@ -179,7 +198,27 @@ struct Line {
     std::string text;
 };
 
-/// Without comments, rules and empty rows. A quoted field may hold line breaks.
+bool isTotal(std::string_view line) {
+    line.remove_prefix(std::min(line.find_first_not_of("\t;|, \""), line.size()));
+    return line.substr(0, line.find_first_of("\t;|,:\"")) == "total";
+}
+
+/// NumPy writes a heading as a comment. One that gives another order must not be overlooked.
+void refuseHiddenHeading(std::string first_line, const std::vector<std::string_view>& names) {
+    if (!first_line.starts_with('#'))
+        return;
+    std::ranges::replace_if(
+        first_line,
+        [](char each) { return each == '#' || kSeparators.find(each) != std::string_view::npos; },
+        ' ');
+    const std::vector<std::string_view> found = words(first_line);
+    const auto isName = [&](std::string_view word) { return std::ranges::count(names, word) > 0; };
+    if (found.size() > 1 && std::ranges::all_of(found, isName) &&
+        std::ranges::mismatch(found, names).in1 != found.end())
+        throw Malformed("line 1: remove the # if the sizes come in this order, and else the line");
+}
+
+/// Without comments, rules, totals and empty rows. A quoted field may hold line breaks.
 std::vector<Line> linesOf(std::string_view text) {
     std::vector<Line> lines{{1, {}}};
     int number = 1;
@@ -205,7 +244,7 @@ std::vector<Line> linesOf(std::string_view text) {
         throw Malformed("line ", lines.back().number, ": a quotation mark is never closed");
     std::erase_if(lines, [](const Line& line) {
         return line.text.find_first_not_of("\t;|, \"-:=\x1a") == std::string::npos ||
-               line.text.starts_with("sep=");
+               line.text.starts_with("sep=") || line.text.starts_with("```") || isTotal(line.text);
     });
     return lines;
 }
@@ -214,7 +253,9 @@ std::vector<Line> linesOf(std::string_view text) {
 
 std::vector<Shape> parseShapeList(std::string_view text, const std::vector<std::string_view>& names,
                                   std::size_t required) {
-    const std::vector<Line> lines = linesOf(plainText(text));
+    const std::string plain = plainText(text);
+    refuseHiddenHeading(plain.substr(0, plain.find('\n')), names);
+    const std::vector<Line> lines = linesOf(plain);
     ShapeReader reader(names, required);
     // Above a heading, whatever is not a shape is a title.
     const auto heading = std::ranges::find_if(lines, [&](const Line& line) {

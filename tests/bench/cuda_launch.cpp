@@ -54,7 +54,7 @@ struct ByHand {
 template <class Direct, class Ours>
 void compare(const char* what, Device device, Direct direct, Ours ours) {
     constexpr int kLaunches = 100;
-    constexpr std::size_t kRounds = 501;
+    constexpr std::size_t kRounds = 301;
     const auto round = [&](auto launch) {
         device.synchronize().orThrow();
         return nanosecondsOf([&] {
@@ -65,14 +65,19 @@ void compare(const char* what, Device device, Direct direct, Ours ours) {
     };
     std::vector<double> theirs;
     std::vector<double> mine;
+    std::vector<double> ratios;
     while (mine.size() < kRounds) {
-        theirs.push_back(round(direct));
-        mine.push_back(round(ours));
+        // In this order, a steady drift in the machine's speed cancels.
+        const std::array times = {round(direct), round(ours), round(ours), round(direct)};
+        theirs.push_back((times[0] + times[3]) / 2);
+        mine.push_back((times[1] + times[2]) / 2);
+        ratios.push_back(mine.back() / theirs.back());
     }
     std::ranges::sort(theirs);
     std::ranges::sort(mine);
+    std::ranges::sort(ratios);
     std::printf("| %s | %.0f ns | %.0f ns | %.3f |\n", what, mine[kRounds / 2], theirs[kRounds / 2],
-                mine[kRounds / 2] / theirs[kRounds / 2]);
+                ratios[kRounds / 2]);
 }
 
 } // namespace

@@ -110,7 +110,9 @@ std::string shapesIn(std::string_view text) {
 
 TEST(ShapeList, ReadsListsAsPeopleSaveThem) {
     for (const char* text :
-         {"1 4096 64\n8\t16\t32\t2", "# mine\r1x4096x64\r\r8 X 16 X 32 X 2 # two\r1,4096,64,1\r",
+         {"1 4096 64\n8\t16\t32\t2",
+          "# m n k\n1.000e+00 4.096e+03 6.400e+01\n8 16 32 2\nTotal,9,4112,96",
+          "# mine\r1x4096x64\r\r8 X 16 X 32 X 2 # two\r1,4096,64,1\r",
           "\xef\xbb\xbfsep=;\r\nLayers, 2 of them\r\n;K;N;M;Batch size\r\n0;64,0;4 "
           "096;1;\r\n;;;;\r\n"
           "1;32;16;8;2\r\n",
@@ -133,6 +135,9 @@ TEST(ShapeList, RefusesWhatItWouldHaveToGuess) {
                                         {"1,2,1,024", "'024' is not a size"},
                                         {"m,n,k\n1,2,8,192", "4 columns, but the heading has 3"},
                                         {"m,n,k\n1,,3", "line 2: it has no n"},
+                                        {"1 2 4.10E+03", "'4.10e+03' is not"},
+                                        {"#REF!,2,3", "'ref!' is not"},
+                                        {"# k n m\n1 2 3", "remove the #"},
                                         {"1 0 3", "'0' is not"},
                                         {"1 -2 3", "'-2' is not"},
                                         {"1 2 2147483648", "'2147483648' is not"},

@@ -62,8 +62,9 @@ def losses(times: Times) -> dict[int, list[float]]:
 
 def main() -> None:
     directory, pattern = pathlib.Path(sys.argv[1]), sys.argv[2:]
-    tuned, judge, shapes = (directory / name for name in ("built-in.tuning", "other", "shapes"))
-    directory.mkdir(parents=True, exist_ok=True)
+    tuned, judge = directory / "built-in.tuning", directory / "judge/other.tuning"
+    shapes = judge.with_name("shapes.txt")
+    judge.parent.mkdir(parents=True, exist_ok=True)
     shapes.write_text(other_shapes())
     for table, options in ((tuned, []), (judge, ["--shapes", str(shapes)])):
         if not table.exists():
