@@ -67,13 +67,16 @@ std::string plainText(std::string_view bytes) {
 Fields splitFields(std::string_view line, char separator) {
     Fields fields(1);
     bool quoted = false;
-    for (const char letter : line)
-        if (letter == '"')
+    char previous = separator;
+    for (const char letter : line) {
+        if (letter == '"' && (quoted || previous == '"' || trim(fields.back()).empty()))
             quoted = !quoted;
         else if (quoted || (letter != separator && (separator != ' ' || letter != '\t')))
             fields.back() += letter;
         else if (separator != ' ' || !fields.back().empty())
             fields.emplace_back();
+        previous = letter;
+    }
     for (std::string& field : fields)
         field = std::string(trim(field));
     while (!fields.empty() && fields.back().empty())

@@ -24,8 +24,10 @@ target_link_libraries(loader_tests PRIVATE rocm_ck_host rocm_ck_catalogue)
 rocm_ck_shell_test(host.loader ../support/each_alone.sh $<TARGET_FILE:loader_tests>)
 
 # The same tests, with the library's sources compiled into them under each sanitizer.
+file(GLOB family_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/host/ops/*/families.cpp")
 file(GLOB library_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/host/*/*.cpp")
 list(FILTER library_sources INCLUDE REGEX "/host/(base|pack|object|catalogue|backend|api)/[^/]*$|builtin_families")
+list(APPEND library_sources ${family_sources})
 foreach(sanitizer address thread)
     set(target loader_tests_${sanitizer})
     host_test(${target} loader_test.cpp ${library_sources})
