@@ -1,0 +1,114 @@
+"""Attention against PyTorch's FlashAttention-2 back end, forward and backward."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from harness import Args, Library, Work, make_args, microseconds, relative_error
+
+BATCH, HEADS = 4, 16
+TOP_LEFT_CAUSAL = 1
+flash_forward = torch.ops.aten._scaled_dot_product_flash_attention
+flash_backward = torch.ops.aten._scaled_dot_product_flash_attention_backward
+
+
+@dataclass
+class Problem:
+    dtype: torch.dtype
+    head_size: int
+    length: int
+    causal: bool
+
+    def __post_init__(self) -> None:
+        shape = (BATCH, self.length, HEADS, self.head_size)
+        self.q, self.k, self.v, self.d_out, self.out, self.d_q, self.d_k, self.d_v = (
+            torch.randn(shape, device="cuda", dtype=self.dtype).transpose(1, 2) for _ in range(8)
+        )
+        self.lse, self.row_sums = (torch.empty(self.q.shape[:3], device="cuda") for _ in range(2))
+        self.accumulator = torch.empty(self.q.shape, device="cuda")
+        self.saved = self.their_forward()
+        self.stem = f"{'f16' if self.dtype == torch.float16 else 'bf16'}_d{self.head_size}"
+        self.name = self.stem + ("_causal" if self.causal else "")
+
+    def their_forward(self) -> tuple[torch.Tensor, ...]:
+        return tuple(flash_forward(self.q, self.k, self.v, 0.0, self.causal))
+
+    def their_backward(self) -> tuple[torch.Tensor, ...]:
+        inputs = (self.d_out, self.q, self.k, self.v, *self.saved[:6])
+        return tuple(flash_backward(*inputs, 0.0, self.causal, *self.saved[6:8]))
+
+    def score_args(self, *others: torch.Tensor) -> Args:
+        scale = self.head_size**-0.5
+        scalars = [scale, scale * math.log2(math.e), HEADS, 1, 1.0, 1.0, 0, 0]
+        tensors = [self.q, self.k, self.v, self.lse, *others]
+        return make_args(tensors, [*scalars, -1, 0, TOP_LEFT_CAUSAL])
+
+    def forward(self, library: Library) -> Work:
+        launches = {f"fmha_fwd_{self.name}": self.score_args(self.out)}
+        return checked(library, launches, (self.out, self.lse), self.saved[:2])
+
+    def backward(self, library: Library) -> Work:
+        launches = {
+            f"fmha_bwd_ograd_dot_o_{self.stem}": make_args(
+                [self.out, self.d_out, self.row_sums], [1.0]
+            ),
+            f"fmha_bwd_dqdkdv_{self.name}": self.score_args(
+                self.d_out, self.row_sums, self.accumulator, self.d_k, self.d_v
+            ),
+            f"fmha_bwd_convert_dq_{self.stem}": make_args([self.accumulator, self.d_q]),
+        }
+        return checked(library, launches, (self.d_q, self.d_k, self.d_v), self.their_backward())
+
+    def report(self, direction: str, products: int, ours: Work, theirs: Work) -> None:
+        times = microseconds({"ours": ours, "theirs": theirs}, repeats=3, rounds=5)
+        scores = BATCH * HEADS * self.length**2 / (2 if self.causal else 1)
+        rate = 2e-6 * products * scores * self.head_size / times["ours"]
+        print(
+            f"{self.name:17} {self.length:5} {direction:8} {times['ours']:8.1f} us"
+            f" {rate:4.0f} TFLOP/s   FlashAttention-2 {times['theirs']:8.1f} us"
+            f"   ratio {times['theirs'] / times['ours']:.2f}"
+        )
+
+
+def checked(
+    library: Library,
+    launches: dict[str, Args],
+    outputs: tuple[torch.Tensor, ...],
+    expected: tuple[torch.Tensor, ...],
+) -> Work:
+    """Runs the kernels once, and compares their results with PyTorch's."""
+    kernels = [(library.load(name), args) for name, args in launches.items()]
+
+    def work() -> None:
+        for kernel, args in kernels:
+            library.launch(kernel, args)
+
+    for output in outputs:
+        output.fill_(math.nan)
+    work()
+    errors = [relative_error(*pair) for pair in zip(outputs, expected, strict=True)]
+    if not all(error < torch.finfo(outputs[0].dtype).eps for error in errors):
+        raise SystemExit(f"{', '.join(launches)}: relative errors of {errors}")
+    return work
+
+
+def main() -> None:
+    library = Library()
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    for sizes in (
+        (torch.bfloat16, 128, 4096, True),
+        (torch.bfloat16, 128, 4096, False),
+        (torch.bfloat16, 128, 1024, True),
+        (torch.float16, 64, 4096, True),
+        (torch.float16, 64, 4096, False),
+        (torch.float16, 32, 4096, False),
+        (torch.float16, 96, 4096, False),
+        (torch.float16, 256, 4096, False),
+    ):
+        problem = Problem(*sizes)
+        problem.report("forward", 2, problem.forward(library), problem.their_forward)
+        problem.report("backward", 5, problem.backward(library), problem.their_backward)
+
+
+if __name__ == "__main__":
+    main()
