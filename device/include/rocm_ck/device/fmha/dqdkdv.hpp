@@ -89,16 +89,16 @@ private:
     ROCM_CK_DEVICE void loadKeys() const {
         HeadLoader<KeyTile, Spec.pad_hdim_q, kThreads> k_loader;
         HeadLoader<KeyTile, Spec.pad_hdim_v, kThreads> v_loader;
-        k_loader.fetchRows(kTile(), args_.tensors[slot::K], scoring_.keys, key_head_, key_);
-        v_loader.fetchRows(vTile(), args_.tensors[slot::V], scoring_.keys, key_head_, key_);
+        k_loader.fetch(kTile(), args_.tensors[slot::K], scoring_.keys, key_head_, key_);
+        v_loader.fetch(vTile(), args_.tensors[slot::V], scoring_.keys, key_head_, key_);
         k_loader.land(kTile());
         v_loader.land(vTile());
     }
 
     ROCM_CK_DEVICE void fetchQueries(Corner corner, int stage) {
-        q_loader_.fetchRows(qTile(stage), args_.tensors[slot::Q], scoring_.queries, corner.head,
+        q_loader_.fetch(qTile(stage), args_.tensors[slot::Q], scoring_.queries, corner.head,
                             corner.query);
-        do_loader_.fetchRows(doTile(stage), args_.tensors[gradient_slot::DO], scoring_.queries,
+        do_loader_.fetch(doTile(stage), args_.tensors[gradient_slot::DO], scoring_.queries,
                              corner.head, corner.query);
     }
 
@@ -137,8 +137,8 @@ private:
     ROCM_CK_DEVICE void makeScores(Corner corner, int stage) const {
         Scores p;
         Scores ds;
-        p.multiply(qTile(stage), kTile());
-        ds.multiply(doTile(stage), vTile());
+        multiply(p, qTile(stage), kTile());
+        multiply(ds, doTile(stage), vTile());
         float base[Scores::kRows];
         float row_sum[Scores::kRows];
         unrolled<Scores::kRows>([&](int i) {
@@ -176,12 +176,12 @@ private:
     /// The additions to DQ_ACC run while the other two products do.
     ROCM_CK_DEVICE void addProducts(Corner corner, int stage) {
         const auto addToKeySums = [&]() __attribute__((always_inline)) {
-            dv_.accumulate(pTile().transposed(), doTile(stage).transposed());
-            dk_.accumulate(dsTile().transposed(), qTile(stage).transposed());
+            accumulate(dv_, pTile().transposed(), doTile(stage).transposed());
+            accumulate(dk_, dsTile().transposed(), qTile(stage).transposed());
         };
         if (takesPart<QuerySums, kThreads>()) {
             QuerySums dq;
-            dq.multiply(dsTile(), kTile().transposed());
+            multiply(dq, dsTile(), kTile().transposed());
             if constexpr (QuerySums::kIsAsync)
                 addToKeySums();
             dq.template wait<2>();

@@ -60,7 +60,9 @@ private:
     static constexpr int kStages = kTiles.stages;
     using QTile = LdsTile<Spec.dtype, kQueries, Spec.hdim_q>;
     using KTile = LdsTile<Spec.dtype, kKeys, Spec.hdim_q>;
-    using VTile = LdsTile<Spec.dtype, kKeys, Spec.hdim_v>;
+    /// Every wave reads all of V down its columns. If lanes do that, V is stored that way round.
+    using VTile = std::conditional_t<kHasLargeTiles, LdsTile<Spec.dtype, kKeys, Spec.hdim_v>,
+                                     LdsTile<Spec.dtype, Spec.hdim_v, kKeys>>;
     using PTile = LdsTile<Spec.dtype, kQueries, kKeys>;
     using OutTile = LdsTile<Spec.dtype, kQueries, Spec.hdim_v>;
     using Scores = Product<Spec.dtype, Dim3{kQueries, kKeys, Spec.hdim_q}, kThreads / kLanes>;
@@ -70,8 +72,13 @@ private:
     ROCM_CK_DEVICE KTile kTile(int stage) const {
         return tileAt<KTile>(lds_ + QTile::kBytes, stage);
     }
-    ROCM_CK_DEVICE VTile vTile(int stage) const {
-        return tileAt<VTile>(lds_ + QTile::kBytes + kStages * KTile::kBytes, stage);
+    template <bool Transposed>
+    ROCM_CK_DEVICE auto vTile(int stage) const {
+        const auto stored = tileAt<VTile>(lds_ + QTile::kBytes + kStages * KTile::kBytes, stage);
+        if constexpr (Transposed == kHasLargeTiles)
+            return stored.transposed();
+        else
+            return stored;
     }
     ROCM_CK_DEVICE PTile pTile(int stage) const {
         return tileAt<PTile>(lds_ + QTile::kBytes + kStages * (KTile::kBytes + VTile::kBytes),
@@ -85,9 +92,9 @@ private:
         const auto q_tile = tileAt<QTile>(lds_);
         HeadLoader<QTile, Spec.pad_hdim_q, kThreads> q_loader;
         HeadLoader<KTile, Spec.pad_hdim_q, kThreads, kStages == 2> k_loader;
-        HeadLoader<VTile, Spec.pad_hdim_v, kThreads, kStages == 2> v_loader;
-        q_loader.fetchRows(q_tile, args_.tensors[slot::Q], scoring_.queries, head_, query_);
-        k_loader.fetchRows(kTile(0), k, scoring_.keys, key_head, range.begin);
+        HeadLoader<decltype(vTile<false>(0)), Spec.pad_hdim_v, kThreads, kHasLargeTiles> v_loader;
+        q_loader.fetch(q_tile, args_.tensors[slot::Q], scoring_.queries, head_, query_);
+        k_loader.fetch(kTile(0), k, scoring_.keys, key_head, range.begin);
         q_loader.land(q_tile);
         k_loader.land(kTile(0));
 
@@ -98,13 +105,13 @@ private:
             const bool is_last = key + kKeys >= range.end;
             publishOperands();
             Scores scores;
-            scores.multiply(q_tile, kTile(stage));
+            multiply(scores, q_tile, kTile(stage));
             if (!is_last)
-                k_loader.fetchRows(kTile(other), k, scoring_.keys, key_head, key + kKeys);
-            v_loader.fetchRows(vTile(stage), args_.tensors[slot::V], scoring_.keys, key_head, key);
+                k_loader.fetch(kTile(other), k, scoring_.keys, key_head, key + kKeys);
+            v_loader.fetch(vTile<false>(stage), args_.tensors[slot::V], scoring_.keys, key_head, key);
             scores.wait();
             if (key != range.begin)
-                out_.accumulate(pTile(other), vTile(other).transposed());
+                accumulate(out_, pTile(other), vTile<true>(other));
 
             float shrinkage[kRows];
             exponentiate(scores, {head_, query_, key}, shrinkage);
@@ -113,13 +120,13 @@ private:
             storeSums(scores, pTile(stage));
             if (!is_last)
                 k_loader.land(kTile(other));
-            v_loader.land(vTile(stage));
+            v_loader.land(vTile<false>(stage));
             out_.wait();
             forEachSum(out_, [&](int i, int, float& sum) { sum *= shrinkage[i]; });
             stage = other;
         }
         publishOperands();
-        out_.accumulate(pTile(kStages - 1 - stage), vTile(kStages - 1 - stage).transposed());
+        accumulate(out_, pTile(kStages - 1 - stage), vTile<true>(kStages - 1 - stage));
         out_.wait();
     }
 

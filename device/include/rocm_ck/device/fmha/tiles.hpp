@@ -21,15 +21,41 @@ constexpr Dim3 wavesFor(int m, int n, int waves) {
     return {down, smaller(waves / down, n / kEdge & -(n / kEdge)), 1};
 }
 
+template <DataType Type>
+inline constexpr Dim3 kWaveTile = nativeWaveTile(Type, kTarget).value_or(Dim3{kEdge, kEdge, 16});
+
 template <DataType Type, Dim3 Block, int Waves>
 using Product =
     BlockProduct<Type, Type, Block, wavesFor(Block.m, Block.n, Waves),
-                 nativeWaveTile(Type, kTarget).value_or(Dim3{kEdge, kEdge, 16}), kLanes>;
+                 kWaveTile<Type>, kLanes>;
 
 /// Whether this thread holds sums of a product. Only then may it make one.
 template <class AnyProduct, int Threads>
 ROCM_CK_DEVICE bool takesPart() {
     return AnyProduct::kHolders == Threads || threadIndex() < AnyProduct::kHolders;
+}
+
+/// BlockProduct::accumulate(). Operands that pass through registers go a slice at a time, or the
+/// compiler would fetch more of them than there is room for.
+template <class AnyProduct, class Lhs, class Rhs>
+ROCM_CK_DEVICE void accumulate(AnyProduct& product, Lhs lhs, Rhs rhs) {
+    if constexpr (AnyProduct::kIsAsync || kTargetInfo.matrix == TargetInfo::Matrix::None) {
+        product.accumulate(lhs, rhs);
+    } else {
+        constexpr int kSlice = smaller(Lhs::kCols, larger(kWaveTile<Lhs::kType>.k, kLanes / 2));
+#pragma nounroll
+        for (int k = 0; k < Lhs::kCols; k += kSlice)
+            product.template accumulateSlice<kSlice>(lhs, rhs, k);
+    }
+}
+
+/// The same, for a product that has just been made.
+template <class AnyProduct, class Lhs, class Rhs>
+ROCM_CK_DEVICE void multiply(AnyProduct& product, Lhs lhs, Rhs rhs) {
+    if constexpr (AnyProduct::kIsAsync)
+        product.multiply(lhs, rhs);
+    else
+        accumulate(product, lhs, rhs);
 }
 
 /// How far to unroll a loop over sums. A CPU has no need to keep them in registers.
@@ -67,16 +93,45 @@ ROCM_CK_DEVICE Tile tileAt(char* lds, int stage = 0) {
     return {reinterpret_cast<typename Tile::Element*>(lds + stage * Tile::kBytes)};
 }
 
-/// Copies rows of a head to LDS. `Pad` is the spec's pad_hdim.
+/// Copies rows of a head to LDS, in the two steps of a TileLoader. `Pad` is the spec's pad_hdim.
 template <class Tile, int Pad, int Threads, bool WritesEarly = true>
-class HeadLoader
-    : public TileLoader<TileSource{Tile::kType, true, Pad != 0, Threads, WritesEarly}, Tile> {
+class HeadLoader {
+    using Element = typename Tile::Element;
+    /// The largest heads leave no registers to hold a copy in. Then land() does it all.
+    static constexpr bool kIsLate = !kHasLargeTiles && Tile::kCols > 128;
+
 public:
-    ROCM_CK_DEVICE void fetchRows(Tile tile, const TensorArg& tensor, Span span, int head,
-                                  int row) {
-        const auto rows = rowsOf<const typename Tile::Element>(tensor, span, head).from(row);
-        this->fetch(tile, rows[0], rows.stride, span.length - row, tensor.lengths[3]);
+    ROCM_CK_DEVICE void fetch(Tile tile, const TensorArg& tensor, Span span, int head, int row) {
+        rows_ = rowsOf<const Element>(tensor, span, head).from(row);
+        rows_left_ = span.length - row;
+        cols_ = Pad == 0 ? Tile::kCols : tensor.lengths[3];
+        if constexpr (!kIsLate)
+            loader_.template fetch<Pad != 1>(tile, rows_[0], rows_.stride, rows_left_, cols_);
     }
+
+    ROCM_CK_DEVICE void land(Tile tile) const {
+        if constexpr (!kIsLate)
+            loader_.land(tile);
+        else if (Pad != 1 || movesVectors(rows_, cols_))
+            copy<8>(tile);
+        else
+            copy<1>(tile);
+    }
+
+private:
+    template <int Run>
+    ROCM_CK_DEVICE void copy(Tile tile) const {
+        forEachOwnRun<Threads, Tile::kCols, Run>(Tile::kRows, Tile::kCols, [&](int row, int col) {
+            const bool inside = row < rows_left_ && col < cols_;
+            tile.template write<Run>(row, col, inside ? loadVector<Run>(rows_[row] + col)
+                                                      : Vector<Element, Run>{});
+        });
+    }
+
+    TileLoader<TileSource{Tile::kType, true, Pad != 0, Threads, WritesEarly}, Tile> loader_;
+    Rows<const Element> rows_{};
+    int rows_left_ = 0;
+    int cols_ = 0;
 };
 
 /// Ends every copy that has landed, and lets products read all that is in LDS.
