@@ -97,9 +97,9 @@ private:
 
     ROCM_CK_DEVICE void fetchQueries(Corner corner, int stage) {
         q_loader_.fetch(qTile(stage), args_.tensors[slot::Q], scoring_.queries, corner.head,
-                            corner.query);
+                        corner.query);
         do_loader_.fetch(doTile(stage), args_.tensors[gradient_slot::DO], scoring_.queries,
-                             corner.head, corner.query);
+                         corner.head, corner.query);
     }
 
     ROCM_CK_DEVICE void walk(Range range) {
@@ -116,12 +116,13 @@ private:
             q_loader_.land(qTile(stage));
             do_loader_.land(doTile(stage));
             publishOperands();
-            if (next.head < end_head)
-                fetchQueries(next, kStages - 1 - stage);
             if (takesPart<Scores, kThreads>())
                 makeScores(corner, stage);
             operandBarrier();
-            addProducts(corner, stage);
+            addProducts(corner, stage, [&]() __attribute__((always_inline)) {
+                if (next.head < end_head)
+                    fetchQueries(next, kStages - 1 - stage);
+            });
             if constexpr (Spec.has_bias_grad)
                 scoring_.template fillTile<Stored<Spec.dtype>, kQueries, kKeys, kThreads>(
                     args_.tensors[gradient_slot::DBIAS], corner,
@@ -173,21 +174,27 @@ private:
         storeSums(ds, dsTile());
     }
 
-    /// The additions to DQ_ACC run while the other two products do.
-    ROCM_CK_DEVICE void addProducts(Corner corner, int stage) {
+    /// The next copies, and the additions to DQ_ACC, run while the products do.
+    template <class Fetch>
+    ROCM_CK_DEVICE void addProducts(Corner corner, int stage, Fetch&& fetchNext) {
+        constexpr bool kIsAsync = QuerySums::kIsAsync && QuerySums::kHolders == kThreads;
         const auto addToKeySums = [&]() __attribute__((always_inline)) {
             accumulate(dv_, pTile().transposed(), doTile(stage).transposed());
             accumulate(dk_, dsTile().transposed(), qTile(stage).transposed());
         };
+        if constexpr (!kIsAsync)
+            fetchNext();
         if (takesPart<QuerySums, kThreads>()) {
             QuerySums dq;
             multiply(dq, dsTile(), kTile().transposed());
-            if constexpr (QuerySums::kIsAsync)
+            if constexpr (kIsAsync) {
                 addToKeySums();
-            dq.template wait<2>();
+                fetchNext();
+            }
+            dq.template wait<kIsAsync ? 2 : 0>();
             addToAccumulator(dq, corner);
         }
-        if constexpr (!QuerySums::kIsAsync)
+        if constexpr (!kIsAsync)
             addToKeySums();
         dv_.wait();
         dk_.wait();

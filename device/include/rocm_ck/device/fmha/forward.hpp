@@ -108,7 +108,8 @@ private:
             multiply(scores, q_tile, kTile(stage));
             if (!is_last)
                 k_loader.fetch(kTile(other), k, scoring_.keys, key_head, key + kKeys);
-            v_loader.fetch(vTile<false>(stage), args_.tensors[slot::V], scoring_.keys, key_head, key);
+            v_loader.fetch(vTile<false>(stage), args_.tensors[slot::V], scoring_.keys, key_head,
+                           key);
             scores.wait();
             if (key != range.begin)
                 accumulate(out_, pTile(other), vTile<true>(other));

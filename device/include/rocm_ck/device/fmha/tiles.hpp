@@ -26,8 +26,7 @@ inline constexpr Dim3 kWaveTile = nativeWaveTile(Type, kTarget).value_or(Dim3{kE
 
 template <DataType Type, Dim3 Block, int Waves>
 using Product =
-    BlockProduct<Type, Type, Block, wavesFor(Block.m, Block.n, Waves),
-                 kWaveTile<Type>, kLanes>;
+    BlockProduct<Type, Type, Block, wavesFor(Block.m, Block.n, Waves), kWaveTile<Type>, kLanes>;
 
 /// Whether this thread holds sums of a product. Only then may it make one.
 template <class AnyProduct, int Threads>
@@ -39,7 +38,10 @@ ROCM_CK_DEVICE bool takesPart() {
 /// compiler would fetch more of them than there is room for.
 template <class AnyProduct, class Lhs, class Rhs>
 ROCM_CK_DEVICE void accumulate(AnyProduct& product, Lhs lhs, Rhs rhs) {
-    if constexpr (AnyProduct::kIsAsync || kTargetInfo.matrix == TargetInfo::Matrix::None) {
+    constexpr bool kIsPlain = kTargetInfo.matrix == TargetInfo::Matrix::None;
+    if constexpr (kIsPlain && Rhs::kIsTransposed) {
+        product.template accumulateSlice<Lhs::kCols>(lhs, rhs, 0, DepthRange{0, Lhs::kCols});
+    } else if constexpr (kIsPlain || AnyProduct::kIsAsync) {
         product.accumulate(lhs, rhs);
     } else {
         constexpr int kSlice = smaller(Lhs::kCols, larger(kWaveTile<Lhs::kType>.k, kLanes / 2));
@@ -123,8 +125,8 @@ private:
     ROCM_CK_DEVICE void copy(Tile tile) const {
         forEachOwnRun<Threads, Tile::kCols, Run>(Tile::kRows, Tile::kCols, [&](int row, int col) {
             const bool inside = row < rows_left_ && col < cols_;
-            tile.template write<Run>(row, col, inside ? loadVector<Run>(rows_[row] + col)
-                                                      : Vector<Element, Run>{});
+            tile.template write<Run>(
+                row, col, inside ? loadVector<Run>(rows_[row] + col) : Vector<Element, Run>{});
         });
     }
 
