@@ -8,12 +8,15 @@ using namespace rocm_ck;
 
 class Random {
 public:
-    constexpr explicit Random(std::uint64_t seed) : state_(seed * 0x9e3779b97f4a7c15) {}
+    constexpr explicit Random(int seed) : seed_(seed) {}
 
+    /// Neighbouring seeds take the choices in turn from a random one on, so a few cover them all.
     template <class T>
     constexpr T pick(std::initializer_list<T> choices) {
-        state_ = state_ * 6364136223846793005U + 1442695040888963407U;
-        return choices.begin()[(state_ >> 33) % choices.size()];
+        const auto count = static_cast<int>(choices.size());
+        const std::uint32_t first =
+            detail::fmha::DropoutStream(1, 0, 0, 0).draw(picks_++, seed_ / count);
+        return choices.begin()[(first % count + seed_) % count];
     }
 
     constexpr bool flag() { return pick({false, true}); }
@@ -25,13 +28,14 @@ public:
     constexpr FmhaMaskType mask() { return static_cast<FmhaMaskType>(pick({0, 1, 2, 3})); }
 
 private:
-    std::uint64_t state_;
+    int seed_;
+    int picks_ = 0;
 };
 
 /// Draws configurations until one is valid.
 template <class Draw>
-constexpr auto firstValid(std::uint64_t seed, Draw draw) {
-    Random random(seed);
+constexpr auto firstValid(int seed, Draw draw) {
+    Random random(seed - 1);
     for (;;)
         if (const auto made = tryMakeSpec(draw(random)))
             return made.value;
