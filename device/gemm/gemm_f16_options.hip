@@ -17,6 +17,7 @@ constexpr Gemm kVariants[] = {
     {"gemm_f16_row_rhs_large", kRowMajorRhs, Size::Large},
     {"gemm_f16_grouped_small", kGrouped, Size::Small},
     {"gemm_f16_preshuffled_skinny", product(FP16), Size::Skinny, Twist::Preshuffled},
+    {"gemm_f16_split_k_skinny", product(FP16), Size::Skinny, Twist::SplitK, kMeasured},
     {"gemm_f16_split_k_small", product(FP16), Size::Small, Twist::SplitK},
     {"gemm_f16_stream_k_small", product(FP16), Size::Small, Twist::StreamK},
 };

@@ -45,6 +45,21 @@ public:
                (!Spec.pad_n || tile_.col + col < args_.tensors[2].lengths[1]);
     }
 
+    /// Whether takesRun() holds for every run of the tile.
+    ROCM_CK_DEVICE bool takesAllRuns() const {
+        return isInside(Spec.block_tile.m - 1, Spec.block_tile.n - 1) &&
+               (!kPadInner || (isAligned<16>(addressOf(0, 0)) && stride_ * sizeof(Out) % 16 == 0));
+    }
+
+    /// Lets the first row of each D tensor, which is all of a bias, arrive during the main loop.
+    ROCM_CK_DEVICE void prefetchD() const {
+        const int col = threadIndex() * 8;
+        unrolled<Spec.numDTensors()>([&](auto d) {
+            if (col < Spec.block_tile.n && isInside(0, col))
+                prefetch(addressInD<3 + d>(0, col));
+        });
+    }
+
     /// Whether a run is aligned, and inside from end to end.
     template <int Count>
     ROCM_CK_DEVICE bool takesRun(int row, int col) const {
@@ -84,12 +99,17 @@ private:
         return out_ + (kRowMajor ? row * stride_ + col : col * stride_ + row);
     }
 
+    template <int Slot>
+    ROCM_CK_DEVICE const auto* addressInD(int row, int col) const {
+        const Strides& strides = args_.tensors[Slot].strides;
+        return matrixOf<Spec, Slot>(args_, tile_.batch) +
+               ((tile_.row + row) * strides[0] + (tile_.col + col) * strides[1]);
+    }
+
     template <int Slot, int Count>
     ROCM_CK_DEVICE auto loadD(int row, int col) const {
-        const Strides& strides = args_.tensors[Slot].strides;
-        const long_index_t step = strides[kRowMajor ? 1 : 0];
-        const auto* from = matrixOf<Spec, Slot>(args_, tile_.batch) +
-                           ((tile_.row + row) * strides[0] + (tile_.col + col) * strides[1]);
+        const long_index_t step = args_.tensors[Slot].strides[kRowMajor ? 1 : 0];
+        const auto* from = addressInD<Slot>(row, col);
         if (Count == 1 || (step == 1 && isAligned<Count>(from)))
             return loadVector<Count>(from);
         decltype(loadVector<Count>(from)) run;
@@ -154,8 +174,9 @@ struct DirectEpilogue {
 };
 
 /// CShuffle: the sums pass through LDS, a patch at a time, so that each lane can store 16 bytes.
-/// A patch is some bands of rows, with the same few tiles of every wave.
-template <GemmSpec Spec, class Total, int SpareLdsBytes>
+/// A patch is some bands of rows, with the same few tiles of every wave. With `Unrolls`, whole
+/// tiles get faster code of their own.
+template <GemmSpec Spec, class Total, int SpareLdsBytes, bool Unrolls>
 class ShuffleEpilogue {
     using Sum = typename Total::Sum;
 
@@ -233,6 +254,7 @@ private:
                 row, col, writer.template finish<Count>(row, col, loadVector<Count>(from)));
     }
 
+    template <bool IsTaken>
     ROCM_CK_DEVICE static void drainRun(const Writer& writer, int patch, const Cell* cells,
                                         unsigned at) {
         const Cell* from = cells + static_cast<int>(at / kInner * kPitch + at % kInner);
@@ -242,7 +264,7 @@ private:
         const int col =
             patch % kAcross * kWaveCols +
             static_cast<int>(across / kWaveCols * Total::kWaveCols + across % kWaveCols);
-        if (writer.template takesRun<kLength>(row, col)) {
+        if (IsTaken || writer.template takesRun<kLength>(row, col)) {
             storeRun<kLength>(writer, row, col, from);
         } else if constexpr (Writer::kPadInner) {
             constexpr int kDown = kRowMajor ? 0 : 1;
@@ -255,10 +277,19 @@ private:
 
     ROCM_CK_DEVICE static void drain(const Writer& writer, int patch, const Cell* cells) {
         constexpr int kRound = Spec.workgroup_size * kLength;
-        constexpr int kAtOnce = !Writer::kPadInner && kRows * kCols % (4 * kRound) == 0 ? 4 : 1;
+        if constexpr (Unrolls && kRows * kCols % (2 * kRound) == 0) {
+            constexpr int kAtOnce = kRows * kCols % (4 * kRound) == 0 ? 4 : 2;
+            if (writer.takesAllRuns()) {
 #pragma nounroll
-        for (int at = threadIndex() * kLength; at < kRows * kCols; at += kAtOnce * kRound)
-            unrolled<kAtOnce>([&](int i) { drainRun(writer, patch, cells, at + i * kRound); });
+                for (int at = threadIndex() * kLength; at < kRows * kCols; at += kAtOnce * kRound)
+                    unrolled<kAtOnce>(
+                        [&](int i) { drainRun<true>(writer, patch, cells, at + i * kRound); });
+                return;
+            }
+        }
+#pragma nounroll
+        for (int at = threadIndex() * kLength; at < kRows * kCols; at += kRound)
+            drainRun<false>(writer, patch, cells, at);
     }
 
 public:

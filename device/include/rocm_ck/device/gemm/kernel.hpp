@@ -18,34 +18,41 @@ private:
     using MainLoop = gemm::MainLoop<Spec>;
     using Total = typename MainLoop::Total;
     using Sum = typename Total::Sum;
-    using Epilogue = std::conditional_t<Spec.store_strategy == StoreStrategy::Direct2D,
-                                        gemm::DirectEpilogue<Spec, Total>,
-                                        gemm::ShuffleEpilogue<Spec, Total, MainLoop::kLdsBytes>>;
+    using Epilogue = std::conditional_t<
+        Spec.store_strategy == StoreStrategy::Direct2D, gemm::DirectEpilogue<Spec, Total>,
+        gemm::ShuffleEpilogue<Spec, Total, MainLoop::kLdsBytes, MainLoop::Product::kIsAsync>>;
 
     ROCM_CK_DEVICE static int stepsOf(const Args& args) {
         return (args.tensors[0].lengths[1] + Spec.block_tile.k - 1) / Spec.block_tile.k;
     }
 
-    /// Partial tiles lie in the workspace as the lanes hold them, which makes every access
-    /// coalesce.
-    template <class Visit>
-    ROCM_CK_DEVICE static void forEachPartial(Total& total, const Args& args, long_index_t number,
-                                              Visit visit) {
-        Sum* own = perLane(static_cast<Sum*>(args.workspace_ptr) +
-                           number * Spec.block_tile.m * Spec.block_tile.n) +
-                   threadIndex();
-        if (total.wave().k == 0)
-            total.forEach([&](int i, int j, Sum& sum) {
-                visit(sum, own[(i * Total::kCols + j) * Total::kHolders]);
-            });
+    /// Partial tiles lie in the workspace as the lanes hold them, four sums at a time, which makes
+    /// every access wide and coalesced.
+    ROCM_CK_DEVICE static Sum* ownPartial(const Args& args, long_index_t number, int index) {
+        return perLane(static_cast<Sum*>(args.workspace_ptr) +
+                       number * Spec.block_tile.m * Spec.block_tile.n) +
+               (index * Total::kHolders + threadIndex() * 4);
     }
 
-    ROCM_CK_DEVICE static void savePartial(Total& total, const Args& args, long_index_t number) {
-        forEachPartial(total, args, number, [](Sum sum, Sum& saved) { saved = sum; });
+    ROCM_CK_DEVICE static void savePartial(const Total& total, const Args& args,
+                                           long_index_t number) {
+        constexpr int kCols = Total::kCols;
+        if (total.wave().k != 0)
+            return;
+        unrolled<Total::kRows * kCols / 4>([&](int quad) {
+            Vector<Sum, 4> sums;
+            unrolled<4>(
+                [&](int r) { sums[r] = total.get(quad * 4 / kCols, quad * 4 % kCols + r); });
+            storeVector<4>(ownPartial(args, number, quad * 4), sums);
+        });
     }
 
     ROCM_CK_DEVICE static void addPartial(Total& total, const Args& args, long_index_t number) {
-        forEachPartial(total, args, number, [](Sum& sum, Sum saved) { sum += saved; });
+        if (total.wave().k != 0)
+            return;
+        total.forEach([&](int i, int j, Sum& sum) {
+            sum += loadVector<4>(ownPartial(args, number, i * Total::kCols + j / 4 * 4))[j % 4];
+        });
     }
 
     /// One workgroup per tile and split.
@@ -59,6 +66,8 @@ private:
             return;
         const long_index_t first_partial =
             (long_index_t{batch} * tiles.perBatch() + tiles.ownNumber()) * kSplits;
+        const typename Epilogue::Writer writer(args, tile);
+        writer.prefetchD();
         Total total;
         if constexpr (Pass == 0) {
             const int split = blockIndex(2) % kSplits;
@@ -68,11 +77,14 @@ private:
             if constexpr (kSplits > 1)
                 return savePartial(total, args, first_partial + split);
         } else {
+            // Small tiles have registers to spare for more loads in flight.
+            constexpr int kAtOnce = Total::kRows * Total::kCols <= 32 && kSplits % 4 == 0 ? 4 : 1;
 #pragma nounroll
-            for (int split = 0; split < kSplits; ++split)
-                addPartial(total, args, first_partial + split);
+            for (int split = 0; split < kSplits; split += kAtOnce)
+                unrolled<kAtOnce>(
+                    [&](int i) { addPartial(total, args, first_partial + split + i); });
         }
-        Epilogue::store(total, {args, tile}, lds);
+        Epilogue::store(total, writer, lds);
     }
 
     /// Stream-K. The steps of all tiles form one sequence, of which each workgroup takes an equal

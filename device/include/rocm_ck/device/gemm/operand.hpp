@@ -60,7 +60,8 @@ private:
                                         .threads = Spec.workgroup_size,
                                         .may_write_early = Spec.pipeline == Pipeline::V1 ||
                                                            detail::gemm::stageCount(Spec) > 1,
-                                        .interleaved = kShuffled};
+                                        .interleaved = kShuffled,
+                                        .zeroes_rows = !kAlongK};
 
     ROCM_CK_DEVICE static Tile tileAt(char* lds) {
         return {reinterpret_cast<typename Tile::Element*>(lds)};

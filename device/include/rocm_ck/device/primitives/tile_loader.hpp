@@ -15,6 +15,7 @@ struct TileSource {
     int threads;
     bool may_write_early = true; ///< fetch() may write to LDS, and not only land()
     bool interleaved = false;    ///< 16 rows take turns, 16 bytes at a time
+    bool zeroes_rows = true; ///< else rows outside the matrix may hold anything, which is faster
 };
 
 /// Eight values of a 4-bit type, from code `First` on, as bytes of an 8-bit type.
@@ -74,10 +75,12 @@ public:
             return;
         forEachOwnVector([&](auto slot, int row, int col) __attribute__((always_inline)) {
             const auto* from = reinterpret_cast<const Element*>(addressOf(row, col));
-            if constexpr (kIsAsync)
-                copyAsync(tile.at(row, col), from, isInside(row, col));
-            else
+            if constexpr (!kIsAsync)
                 fetched_[slot] = isInside(row, col) ? loadVector<kLength / kPacking>(from) : Run{};
+            else if constexpr (Source.zeroes_rows)
+                copyAsync(tile.at(row, col), from, isInside(row, col));
+            else if (!Source.pad_rows || row < rows_left_)
+                copyAsync(tile.at(row, col), from, !Source.pad_cols || col < cols_left_);
         });
     }
 
