@@ -90,7 +90,16 @@ ROCM_CK_DEVICE Stored<Type> narrow(Number value) {
 template <DataType Type, int Count>
 ROCM_CK_DEVICE Vector<float, Count> widenVector(Vector<Stored<Type>, Count> elements) {
     Vector<float, Count> values;
-    unrolled<Count>([&](auto i) { values[int{i}] = widen<Type>(elements[int{i}]); });
+    if constexpr (Type == DataType::BF16 && Count % 2 == 0) {
+        // One instruction each, where taking the halves apart first costs two.
+        const auto pairs = __builtin_bit_cast(Vector<std::uint32_t, Count / 2>, elements);
+        unrolled<Count>([&](auto i) {
+            const std::uint32_t pair = pairs[i / 2];
+            values[int{i}] = __builtin_bit_cast(float, i % 2 == 0 ? pair << 16 : pair & 0xffff0000);
+        });
+    } else {
+        unrolled<Count>([&](auto i) { values[int{i}] = widen<Type>(elements[int{i}]); });
+    }
     return values;
 }
 

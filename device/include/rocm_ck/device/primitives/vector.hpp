@@ -10,19 +10,23 @@ namespace rocm_ck::device {
 template <class T, int Count>
 using Vector __attribute__((ext_vector_type(Count), may_alias)) = T;
 
+/// Carries an access's alignment in its type. The optimiser can lose a mere assumption about the
+/// pointer, and then moves single bytes.
+template <class Value>
+struct __attribute__((packed, may_alias, aligned(sizeof(Value) < 16 ? sizeof(Value) : 16)))
+InMemory {
+    Value value;
+};
+
 /// `from` is aligned to the vector's size, or to 16 bytes if that is less.
 template <int Count, class T>
 ROCM_CK_DEVICE Vector<T, Count> loadVector(const T* from) {
-    Vector<T, Count> vector;
-    constexpr int kAlignment = sizeof vector < 16 ? sizeof vector : 16;
-    __builtin_memcpy(&vector, __builtin_assume_aligned(from, kAlignment), sizeof vector);
-    return vector;
+    return reinterpret_cast<const InMemory<Vector<T, Count>>*>(from)->value;
 }
 
 template <int Count, class T>
 ROCM_CK_DEVICE void storeVector(T* to, Vector<T, Count> vector) {
-    constexpr int kAlignment = sizeof vector < 16 ? sizeof vector : 16;
-    __builtin_memcpy(__builtin_assume_aligned(to, kAlignment), &vector, sizeof vector);
+    reinterpret_cast<InMemory<Vector<T, Count>>*>(to)->value = vector;
 }
 
 constexpr int smaller(int a, int b) { return a < b ? a : b; }
