@@ -7,7 +7,7 @@ file(GLOB_RECURSE schema_headers CONFIGURE_DEPENDS "${schema_include}/*.hpp")
 
 add_executable(rocm_ck_schema_tests
     arguments_test.cpp encoding_test.cpp fmha_bwd_test.cpp gemm_problem_test.cpp gemm_spec_test.cpp
-    narrow_types_test.cpp preshuffle_test.cpp resolve_test.cpp targets_test.cpp)
+    narrow_types_test.cpp operators_test.cpp preshuffle_test.cpp resolve_test.cpp targets_test.cpp)
 target_link_libraries(rocm_ck_schema_tests PRIVATE rocm_ck GTest::gtest_main)
 # The aborting checks exist only without NDEBUG.
 target_compile_options(rocm_ck_schema_tests PRIVATE -Wall -Wextra -Werror -UNDEBUG -O0)

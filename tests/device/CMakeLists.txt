@@ -9,6 +9,13 @@ rocm_ck_add_kernels(pinned SOURCES "${PROJECT_SOURCE_DIR}/rocm_ck/tests/pinned_f
     TARGETS gfx942 OUTPUT_DIRECTORY pinned)
 rocm_ck_add_kernels(hip_headers HIP_HEADERS SOURCES with_hip_headers.hip TARGETS gfx908 gfx90a)
 
+rocm_ck_add_kernels(operators SOURCES operator_options.hip TARGETS cpu COMPILE_OPTIONS ${warnings})
+add_library(operator_references MODULE operator_references.cpp)
+target_link_libraries(operator_references PRIVATE rocm_ck_private)
+add_test(NAME device.operator_references COMMAND python3
+    "${CMAKE_CURRENT_SOURCE_DIR}/operator_references.py" $<TARGET_FILE:operator_references>)
+set_tests_properties(device.operator_references PROPERTIES SKIP_RETURN_CODE 77)
+
 add_executable(hip_headers_main hip_headers_main.cpp)
 target_link_libraries(hip_headers_main PRIVATE rocm_ck_host rocm_ck_private)
 

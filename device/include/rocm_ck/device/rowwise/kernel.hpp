@@ -1,0 +1,202 @@
+// Norms, softmax and quantisation: one source for every RowwiseSpec and target.
+#pragma once
+
+#include <rocm_ck/device/export.hpp>
+#include <rocm_ck/device/rowwise/exponentials.hpp>
+#include <rocm_ck/device/rowwise/walk.hpp>
+#include <rocm_ck/ops/rowwise/rowwise_spec.hpp>
+
+namespace rocm_ck::device {
+namespace rowwise {
+
+template <RowwiseSpec Spec>
+class Row {
+    using enum detail::rowwise::RowwiseSlot;
+    static constexpr int kWidth = detail::rowwise::widthOf(Spec.dtype);
+    static constexpr bool kIsNorm = detail::rowwise::isNorm(Spec.op);
+    static constexpr bool kCentres = Spec.op == RowwiseOp::LayerNorm;
+    static constexpr float kLimit = Spec.quantize ? detail::rowwise::largestOf(Spec.out_dtype) : 0;
+    using In = Line<Spec.dtype>;
+    using Out = Line<Spec.out_dtype>;
+    using Factors = Line<DataType::FP32>;
+    /// Elements stay as they are in memory, which saves registers, unless results take their place.
+    using Held = std::conditional_t<Spec.quantize, float, typename In::Element>;
+    using Passes = Walk<Held, kWidth, Spec.algorithm.vectors>;
+
+public:
+    using Threads = Team<Spec.algorithm.workgroup_size>;
+
+    ROCM_CK_DEVICE Row(const Args& args, char* lds)
+        : args_(args), team_(detail::rowwise::rowShift(Spec, cols()), lds),
+          exists_(team_.row() < args.tensors[kX].lengths[0]), number_(exists_ ? team_.row() : 0),
+          walk_(team_, exists_ ? cols() : 0, Passes::headOf(line(kX)),
+                vectorsFit(Passes::headOf(line(kX)))) {}
+
+    ROCM_CK_DEVICE void run() {
+        if constexpr (Spec.op == RowwiseOp::Softmax)
+            return softmax();
+        if constexpr (Spec.add_residual)
+            addResidual();
+        if constexpr (kIsNorm)
+            measure();
+        if constexpr (Spec.quantize)
+            quantize();
+        else
+            walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                y().template write<width>(col, result<width>(floats<width>(values), col));
+            });
+    }
+
+private:
+    ROCM_CK_DEVICE int cols() const { return args_.tensors[kX].lengths[1]; }
+    ROCM_CK_DEVICE In line(int slot) const { return In::row(args_.tensors[slot], number_); }
+    ROCM_CK_DEVICE Out y() const { return Out::row(args_.tensors[kY], number_); }
+    ROCM_CK_DEVICE In weight() const { return In::whole(args_.tensors[kWeight]); }
+    ROCM_CK_DEVICE In bias() const { return In::whole(args_.tensors[kBias]); }
+    ROCM_CK_DEVICE Factors smooth() const { return Factors::whole(args_.tensors[kSmooth]); }
+    ROCM_CK_DEVICE bool hasBias() const { return kCentres && args_.tensors[kBias].ptr != nullptr; }
+
+    ROCM_CK_DEVICE bool vectorsFit(int head) const {
+        const auto fits = [&](const auto& tensor)
+                              ROCM_CK_DETAIL_INLINE { return tensor.template fits<kWidth>(head); };
+        return fits(line(kX)) && fits(y()) && (!kIsNorm || fits(weight())) &&
+               (!hasBias() || fits(bias())) && (!Spec.smooth || fits(smooth())) &&
+               (!Spec.add_residual || (fits(line(kResidual)) && fits(line(kSum))));
+    }
+
+    template <int Width>
+    ROCM_CK_DEVICE static Vector<Held, Width> held(Vector<typename In::Element, Width> elements) {
+        if constexpr (Spec.quantize)
+            return In::template widened<Width>(elements);
+        else
+            return elements;
+    }
+
+    template <int Width>
+    ROCM_CK_DEVICE static Floats<Width> floats(Vector<Held, Width> values) {
+        if constexpr (Spec.quantize)
+            return values;
+        else
+            return In::template widened<Width>(values);
+    }
+
+    /// A thread reads back only the sums that it wrote itself, so `sum` may be x or the residual.
+    ROCM_CK_DEVICE auto input() const {
+        return [from = line(Spec.add_residual ? kSum : kX)](auto width, int col)
+                   ROCM_CK_DETAIL_INLINE { return held<width>(from.template load<width>(col)); };
+    }
+
+    ROCM_CK_DEVICE void addResidual() {
+        walk_.pass(
+            [&](auto width, int col) ROCM_CK_DETAIL_INLINE {
+                return held<width>(
+                    In::template narrowed<width>(line(kX).template read<width>(col) +
+                                                 line(kResidual).template read<width>(col)));
+            },
+            [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                line(kSum).template write<width>(col, floats<width>(values));
+            });
+    }
+
+    /// The mean comes first: the difference of two large moments would lose the variance.
+    ROCM_CK_DEVICE void measure() {
+        const auto count = static_cast<float>(cols());
+        if constexpr (kCentres) {
+            float sum = 0;
+            walk_.pass(input(), [&](auto width, auto& values, int) ROCM_CK_DETAIL_INLINE {
+                sum = folded<width>(sum, floats<width>(values), Plus{});
+            });
+            mean_ = team_.reduce(sum, Plus{}) / count;
+        }
+        float squares = 0;
+        walk_.pass(input(), [&](auto width, auto& values, int) ROCM_CK_DETAIL_INLINE {
+            squares = folded<width>(squares, floats<width>(values) - mean_,
+                                    [](float total, float value)
+                                        ROCM_CK_DETAIL_INLINE { return total + value * value; });
+        });
+        const float variance = team_.reduce(squares, Plus{}) * reciprocal(count);
+        factor_ = reciprocal(squareRoot(variance + args_.scalars[0].f32));
+    }
+
+    template <int Width>
+    ROCM_CK_DEVICE Floats<Width> result(Floats<Width> values, int col) const {
+        // With both loads in one branch, their latencies overlap.
+        if (hasBias())
+            values = (values - mean_) * factor_ * weight().template read<Width>(col) +
+                     bias().template read<Width>(col);
+        else if constexpr (kIsNorm)
+            values = (values - mean_) * factor_ * weight().template read<Width>(col);
+        if constexpr (Spec.smooth)
+            values *= smooth().template read<Width>(col);
+        return values;
+    }
+
+    ROCM_CK_DEVICE void quantize() {
+        const auto results = [&](auto width, int col) ROCM_CK_DETAIL_INLINE {
+            return result<width>(input()(width, col), col);
+        };
+        float largest = detail::rowwise::kLeastMagnitude;
+        if constexpr (kIsNorm)
+            walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                values = result<width>(values, col);
+                largest = folded<width>(largest, values, GreaterMagnitude{});
+            });
+        else // The pieces to throw away are copies of others, so they change no maximum.
+            walk_.sweep(results, [&](auto width, auto& values, int, bool) ROCM_CK_DETAIL_INLINE {
+                largest = folded<width>(largest, values, GreaterMagnitude{});
+            });
+        const float scale =
+            __builtin_fabsf(team_.reduce(largest, GreaterMagnitude{})) * (1 / kLimit);
+        if (exists_ && team_.member() == 0)
+            Factors::whole(args_.tensors[kScale]).template write<1>(number_, scale);
+        const float inverse = reciprocal(scale);
+        walk_.pass(results, [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+            y().template store<width>(col, quantized<width>(values * inverse));
+        });
+    }
+
+    /// An I8 is known to be in range, so adding 1.5 * 2^23 rounds it into the lowest byte. Not for
+    /// a single one: NVIDIA's assembler stores a float's byte by converting its value.
+    template <int Width>
+    ROCM_CK_DEVICE static auto quantized(Floats<Width> values) {
+        if constexpr (Spec.out_dtype == DataType::I8 && Width > 1)
+            return __builtin_convertvector(
+                __builtin_bit_cast(Vector<std::int32_t, Width>, values + 0x1.8p23F),
+                Vector<std::int8_t, Width>);
+        else
+            return Out::template narrowed<Width>(values);
+    }
+
+    ROCM_CK_DEVICE void softmax() {
+        Exponentials terms;
+        walk_.pass(input(), [&](auto width, auto& values, int)
+                                ROCM_CK_DETAIL_INLINE { terms.add<width>(floats<width>(values)); });
+        terms.raisePeak(team_.reduce(terms.peak, Greater{}));
+        terms.sum = team_.reduce(terms.sum, Plus{});
+        const float inverse = terms.inverse();
+        walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+            y().template write<width>(col, terms.of<width>(floats<width>(values)) * inverse);
+        });
+    }
+
+    const Args& args_;
+    Threads team_;
+    bool exists_;
+    int number_;
+    Passes walk_;
+    float mean_ = 0;
+    float factor_ = 1;
+};
+} // namespace rowwise
+
+template <RowwiseSpec Spec>
+struct KernelFor<Spec> {
+    static constexpr KernelShape kShape{Spec.algorithm.workgroup_size, rowwise::kWave,
+                                        rowwise::Row<Spec>::Threads::kLdsBytes};
+
+    template <int Pass>
+    ROCM_CK_DEVICE static void run(const Args& args, char* lds) {
+        rowwise::Row<Spec>(args, lds).run();
+    }
+};
+} // namespace rocm_ck::device

@@ -1,0 +1,79 @@
+#include <rocm_ck/device/rowwise/kernel.hpp>
+#include <rocm_ck/device/rowwise/reduce_kernel.hpp>
+#include <rocm_ck/device/rowwise/topk_softmax_kernel.hpp>
+
+using namespace rocm_ck;
+using enum DataType;
+using enum ReduceOp;
+using enum RowwiseOp;
+
+consteval RowwiseSpec plain(RowwiseOp op, DataType dtype, RowwiseAlgorithm algorithm = {}) {
+    return makeSpec(RowwiseSignature{.dtype = dtype, .op = op}, algorithm);
+}
+
+consteval RowwiseSpec addRmsNorm(DataType dtype, std::optional<DataType> quantize = {}) {
+    return makeSpec(RowwiseSignature{
+        .dtype = dtype, .add_residual = true, .op = RmsNorm, .quantize = quantize});
+}
+
+consteval RowwiseSpec smoothQuant(DataType dtype) {
+    return makeSpec(RowwiseSignature{.dtype = dtype, .smooth = true, .quantize = I8});
+}
+
+/// For rows as long as a vocabulary.
+constexpr RowwiseAlgorithm kLongRows{1024, 8};
+
+constexpr Variant<RowwiseSpec> kRowwise[] = {
+    {"rowwise_layernorm_f16", plain(LayerNorm, FP16)},
+    {"rowwise_layernorm_bf16", plain(LayerNorm, BF16)},
+    {"rowwise_layernorm_f32", plain(LayerNorm, FP32)},
+    {"rowwise_rmsnorm_f16", plain(RmsNorm, FP16)},
+    {"rowwise_rmsnorm_bf16", plain(RmsNorm, BF16)},
+    {"rowwise_rmsnorm_f32", plain(RmsNorm, FP32)},
+    {"rowwise_add_rmsnorm_quant_f16_i8", addRmsNorm(FP16, I8)},
+    {"rowwise_add_rmsnorm_quant_bf16_i8", addRmsNorm(BF16, I8)},
+    {"rowwise_smoothquant_f16_i8", smoothQuant(FP16)},
+    {"rowwise_smoothquant_bf16_i8", smoothQuant(BF16)},
+    {"rowwise_softmax_f16", plain(Softmax, FP16)},
+    {"rowwise_softmax_bf16", plain(Softmax, BF16)},
+    {"rowwise_softmax_f32", plain(Softmax, FP32)},
+    {"rowwise_softmax_f16_long", plain(Softmax, FP16, kLongRows)},
+    {"rowwise_softmax_bf16_long", plain(Softmax, BF16, kLongRows)},
+    {"rowwise_softmax_f32_long", plain(Softmax, FP32, kLongRows)},
+};
+ROCM_CK_EXPORT_VARIANTS(kRowwise);
+
+consteval ReduceSpec reduce(ReduceOp op, DataType dtype, ReduceAlgorithm algorithm = {}) {
+    return makeSpec(ReduceSignature{dtype, op}, algorithm);
+}
+
+constexpr ReduceAlgorithm kSplit{.split = true};
+constexpr ReduceAlgorithm kColumns{.column_major = true, .split = true};
+
+constexpr Variant<ReduceSpec> kReductions[] = {
+    {"reduce_sum_f16", reduce(Sum, FP16)},
+    {"reduce_sum_bf16", reduce(Sum, BF16)},
+    {"reduce_sum_f32", reduce(Sum, FP32)},
+    {"reduce_sum_f16_split", reduce(Sum, FP16, kSplit)},
+    {"reduce_sum_bf16_split", reduce(Sum, BF16, kSplit)},
+    {"reduce_sum_f32_split", reduce(Sum, FP32, kSplit)},
+    {"reduce_sum_f16_columns", reduce(Sum, FP16, kColumns)},
+    {"reduce_sum_bf16_columns", reduce(Sum, BF16, kColumns)},
+    {"reduce_sum_f32_columns", reduce(Sum, FP32, kColumns)},
+    {"reduce_max_f16", reduce(Max, FP16)},
+    {"reduce_max_bf16", reduce(Max, BF16)},
+    {"reduce_max_f32", reduce(Max, FP32)},
+    {"reduce_absmax_f16", reduce(AbsMax, FP16)},
+    {"reduce_absmax_bf16", reduce(AbsMax, BF16)},
+};
+ROCM_CK_EXPORT_VARIANTS(kReductions);
+
+constexpr Variant<TopkSoftmaxSpec> kSelections[] = {
+    {"topk_softmax_f16", makeSpec(TopkSoftmaxSignature{FP16})},
+    {"topk_softmax_bf16", makeSpec(TopkSoftmaxSignature{BF16})},
+    {"topk_softmax_f32", makeSpec(TopkSoftmaxSignature{FP32})},
+    {"topk_softmax_f16_renormalize", makeSpec(TopkSoftmaxSignature{FP16, true})},
+    {"topk_softmax_bf16_renormalize", makeSpec(TopkSoftmaxSignature{BF16, true})},
+    {"topk_softmax_f32_renormalize", makeSpec(TopkSoftmaxSignature{FP32, true})},
+};
+ROCM_CK_EXPORT_VARIANTS(kSelections);

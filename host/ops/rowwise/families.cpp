@@ -1,0 +1,16 @@
+#include "ops/builtin_families.hpp"
+
+#include <rocm_ck/host_family.hpp>
+#include <rocm_ck/ops/rowwise/reduce_spec.hpp>
+#include <rocm_ck/ops/rowwise/rowwise_spec.hpp>
+#include <rocm_ck/ops/rowwise/topk_softmax_spec.hpp>
+
+namespace rocm_ck::host::rowwise {
+
+Families families() {
+    static constexpr std::array kFamilies = {&familyOf<RowwiseSpec>(), &familyOf<ReduceSpec>(),
+                                             &familyOf<TopkSoftmaxSpec>()};
+    return kFamilies;
+}
+
+} // namespace rocm_ck::host::rowwise
