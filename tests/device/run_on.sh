@@ -24,6 +24,10 @@ for size in "256 256 128" "100 72 50" "1 1 1" "65 129 33" "7 9 0"; do
     expect 0 verified example-gemm $size
     echo "$output"
 done
+expect 0 verified example-transformer-block
+echo "$output"
+expect 0 verified example-transformer-block 3 1 1
+expect 2 usage example-transformer-block 0 1 1
 expect 0 verified example-c
 expect 0 'verified.*must be a value of 4 bytes' example-plain-kernel
 expect 0 verified python3 "$SOURCE/examples/python/gemm.py" "$BUILD/lib/librocm_ck.so.0"
