@@ -10,7 +10,8 @@ fixtures=$SOURCE/tests/fixtures
 # nvidia_gpus "PCI_ID MODEL"...
 nvidia_gpus() {
     local minor=0 gpu bus
-    gpus
+    rm -rf root
+    mkdir -p root/dev
     touch root/dev/nvidiactl
     for gpu in "$@"; do
         bus=0000:0$minor:00.0

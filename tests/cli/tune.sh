@@ -4,7 +4,6 @@
 source "$SOURCE/tests/support/shell.sh"
 # shellcheck source=fake_machine.sh
 source "$SOURCE/tests/cli/fake_machine.sh"
-gpus
 rows() { grep -v '^#\|^rocm-ck' "$1" | cut -d ' ' -f 1,2,5- | paste -sd,; }
 
 refuses 'install rocm-ck-cpu' rocm-ck tune -o none.tuning

@@ -6,7 +6,7 @@ export ROCM_CK_PATH=$BUILD/tests/device/packs
 
 if [[ $1 == cpu ]]; then
     devices=cpu
-    export ROCR_VISIBLE_DEVICES= CUDA_VISIBLE_DEVICES=
+    export ROCR_VISIBLE_DEVICES='' CUDA_VISIBLE_DEVICES=''
 else
     # doctor asks the runtimes themselves, which may know GPUs that the kernel drivers do not.
     findings=$(rocm-ck doctor || true)

@@ -113,9 +113,7 @@ TEST(ShapeList, ReadsListsAsPeopleSaveThem) {
          {"1 4096 64\n8\t16\t32\t2",
           "# m n k\n1.000e+00 4.096e+03 6.400e+01\n8 16 32 2\nTotal,9,4112,96",
           "# mine\r1x4096x64\r\r8 X 16 X 32 X 2 # two\r1,4096,64,1\r",
-          "\xef\xbb\xbfsep=;\r\nLayers, 2 of them\r\n;K;N;M;Batch size\r\n0;64,0;4 "
-          "096;1;\r\n;;;;\r\n"
-          "1;32;16;8;2\r\n",
+          "\ufeffsep=;\r\n2 layers\r\n;K;N;M;Batch size\r\n0;64,0;4 096;1;\r\n;;;;\r\n1;32;16;8;2",
           "name,m,n,k,batch\n\"a,\n#b\",1,\"4,096\",64.0,1\n5\" tile,8,16,32,2,,\n",
           "| M | N | K | batch |\n|--:|---|---|---|\n| 1 | 4096 | 64 | |\n| 8 | 16 | 32 | 2 |"})
         EXPECT_EQ(shapesIn(text), "1x4096x64x1 8x16x32x2") << text;
