@@ -37,10 +37,12 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
     const auto ring = [](Dim3 tile, Dim3 waves, int stages) {
         return GemmAlgorithm{.block_tile = tile, .block_waves = waves, .lds_stages = stages};
     };
+    // int4 passes through registers to be widened, so only a deep tile keeps enough in flight.
+    if (size == Size::Skinny && operation.rhs().dtype == I4)
+        return ring({16, 32, 1024}, {1, 2, 4}, 2);
     if (size == Size::Skinny)
-        return operation.numDTensors() > 0 || operation.rhs().dtype == I4
-                   ? ring({16, 32, 256}, {1, 2, 1}, 6)
-                   : ring({16, 32, 512}, {1, 2, 4}, 4);
+        return operation.numDTensors() > 0 ? ring({16, 32, 256}, {1, 2, 1}, 6)
+                                           : ring({16, 32, 512}, {1, 2, 4}, 4);
     const bool has_scales = detail::gemm::hasScales(operation);
     if (dataTypeBits(operation.lhs().dtype) != 16 || has_scales)
         return size == Size::Large ? ring({128, 128, 128}, {2, has_scales ? 4 : 2, 1}, 3)
@@ -48,7 +50,7 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
     switch (size) {
     case Size::Tiny: return ring({64, 32, 256}, {4, 1, 1}, 4);
     case Size::Small: return ring({64, 64, 128}, {4, 1, 1}, 6);
-    case Size::Wide: return ring({64, 128, 256}, {4, 2, 1}, 4);
+    case Size::Wide: return ring({64, 128, 128}, {4, 1, 1}, 8);
     case Size::Medium: return ring({128, 128, 128}, {8, 1, 1}, 6);
     default: return ring({128, 256, 128}, {8, 1, 1}, 4);
     }

@@ -66,8 +66,7 @@ private:
             return;
         const long_index_t first_partial =
             (long_index_t{batch} * tiles.perBatch() + tiles.ownNumber()) * kSplits;
-        const typename Epilogue::Writer writer(args, tile);
-        writer.prefetchD();
+        const Epilogue epilogue(args, tile);
         Total total;
         if constexpr (Pass == 0) {
             const int split = blockIndex(2) % kSplits;
@@ -84,7 +83,7 @@ private:
                 unrolled<kAtOnce>(
                     [&](int i) { addPartial(total, args, first_partial + split + i); });
         }
-        Epilogue::store(total, writer, lds);
+        epilogue.store(total, lds);
     }
 
     /// Stream-K. The steps of all tiles form one sequence, of which each workgroup takes an equal
@@ -114,7 +113,7 @@ private:
                 Total total;
                 MainLoop(args, tile, total, lds).run(first, smaller(last, stepsOf(args)));
                 if (last - first == steps)
-                    Epilogue::store(total, {args, tile}, lds);
+                    Epilogue(args, tile).store(total, lds);
                 else
                     savePartial(total, args, 2 * blockIndex() + (first == 0 ? 1 : 0));
             }
@@ -125,7 +124,7 @@ private:
             addPartial(total, args, 2 * blockIndex() + 1);
             for (int block = blockIndex() + 1; startOf(block) < begun + steps; ++block)
                 addPartial(total, args, 2 * block);
-            Epilogue::store(total, {args, tileAt(begun)}, lds);
+            Epilogue(args, tileAt(begun)).store(total, lds);
         }
     }
 

@@ -85,28 +85,35 @@ private:
 
     /// A ring of tiles in LDS, with one barrier a step.
     ROCM_CK_DEVICE void runRing(int begin, int end) {
+        // An asynchronous product idles during whatever else a step does, so the tiles that need no
+        // checks get loops of their own.
+        constexpr bool kSetsApart = kIsAsync && (Spec.pad_n || Spec.pad_k);
+        const int regular = smaller(end, smaller(lhs_.regularSteps(), rhs_.regularSteps()));
+        int stage = 0;
 #pragma nounroll
-        for (int stage = 0; stage < kAhead; ++stage) {
-            if (begin + stage < end) {
-                fetch(begin + stage, lds_ + stage * kStageBytes);
-                land(lds_ + stage * kStageBytes);
-            }
-            commitFetches();
-        }
+        for (; kSetsApart && stage < smaller(kAhead, regular - begin); ++stage)
+            fillRing<true>(begin + stage, stage, true);
+#pragma nounroll
+        for (; stage < kAhead; ++stage)
+            fillRing<false>(begin + stage, stage, begin + stage < end);
         int step = begin;
-        // An asynchronous product idles during whatever else a step does, so the steps that need no
-        // checks get a loop of their own.
-        if constexpr (kIsAsync && (Spec.pad_n || Spec.pad_k)) {
-            const int regular = smaller(end, smaller(lhs_.regularSteps(), rhs_.regularSteps()));
 #pragma nounroll
-            for (; step + kAhead < regular; ++step)
-                turnRing<true>(step, true);
-        }
+        for (; kSetsApart && step + kAhead < regular; ++step)
+            turnRing<true>(step, true);
 #pragma nounroll
         for (; step < end; ++step)
             turnRing<false>(step, step + kAhead < end);
         multiplier_.wait();
         barrier();
+    }
+
+    template <bool IsRegular>
+    ROCM_CK_DEVICE void fillRing(int step, int stage, bool fetches) {
+        if (fetches) {
+            fetch<IsRegular>(step, lds_ + stage * kStageBytes);
+            land(lds_ + stage * kStageBytes);
+        }
+        commitFetches();
     }
 
     template <bool IsRegular>

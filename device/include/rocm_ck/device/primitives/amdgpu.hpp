@@ -84,8 +84,6 @@ ROCM_CK_DEVICE float logarithm2(float x) { return __builtin_amdgcn_logf(x); }
 ROCM_CK_DEVICE float squareRoot(float x) { return __builtin_amdgcn_sqrtf(x); }
 ROCM_CK_DEVICE float reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
 
-ROCM_CK_DEVICE void prefetch(const void*) {}
-
 ROCM_CK_DEVICE void atomicAddOne(float* to, float value) {
     using InGlobalMemory = __attribute__((address_space(1))) float*;
     __scoped_atomic_fetch_add((InGlobalMemory)to, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);

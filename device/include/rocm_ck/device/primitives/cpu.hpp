@@ -70,8 +70,6 @@ inline float logarithm2(float x) { return __builtin_log2f(x); }
 inline float squareRoot(float x) { return __builtin_sqrtf(x); }
 inline float reciprocal(float x) { return 1 / x; }
 
-inline void prefetch(const void*) {}
-
 inline void atomicAddOne(float* to, float value) {
     __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
 }

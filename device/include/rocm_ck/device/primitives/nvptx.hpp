@@ -57,10 +57,6 @@ ROCM_CK_DEVICE float logarithm2(float x) { return __nvvm_lg2_approx_ftz_f(x); }
 ROCM_CK_DEVICE float squareRoot(float x) { return __nvvm_sqrt_approx_ftz_f(x); }
 ROCM_CK_DEVICE float reciprocal(float x) { return __nvvm_rcp_approx_ftz_f(x); }
 
-ROCM_CK_DEVICE void prefetch(const void* global) {
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(global));
-}
-
 ROCM_CK_DEVICE void atomicAddOne(float* to, float value) {
     asm volatile("red.global.add.f32 [%0], %1;" ::"l"(to), "f"(value) : "memory");
 }

@@ -10,7 +10,6 @@
 //   perLane(pointer)      a uniform pointer to global memory, about to be offset by each lane
 //   exponential2(), logarithm2(), squareRoot(), reciprocal()
 //                         within two units in the last place; subnormals may become zero
-//   prefetch(pointer)     a hint that global memory there will be read
 //   atomicAddOne()        to a float in global memory
 //   copyAsync()           16 bytes or zeros from global memory to LDS, if kHasAsyncCopy
 //   commitFetches()       closes a group of such copies, and awaitFetches<N>() waits until at most
