@@ -28,11 +28,11 @@ inline constexpr AttentionOptions kAlibi{.bias = FmhaBiasType::ALIBI};
 inline constexpr AttentionOptions kDropout{.dropout = true};
 inline constexpr AttentionOptions kDeterministic{.deterministic = true};
 
-/// With small heads, shorter steps let two workgroups share a compute unit of an H100.
+/// With small heads, smaller tiles let several workgroups share a compute unit of an H100.
 consteval FmhaFwdSpec forward(DataType dtype, int hdim, AttentionOptions options = {}) {
     return makeSpec(FmhaFwdConfig{
         {dtype, hdim, hdim, options.mode, options.bias, options.mask, options.dropout},
-        {options.pad, options.pad, 128, hdim <= 64 ? 64 : 128}});
+        {options.pad, options.pad, hdim == 32 ? 64 : 128, hdim <= 64 ? 64 : 128}});
 }
 
 consteval FmhaBwdDQDKDVSpec backward(DataType dtype, int hdim, AttentionOptions options = {}) {

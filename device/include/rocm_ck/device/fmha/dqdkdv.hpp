@@ -116,13 +116,15 @@ private:
             q_loader_.land(qTile(stage));
             do_loader_.land(doTile(stage));
             publishOperands();
+            // A copy that waits in registers starts only once the scores have left them.
+            if (kHasLargeTiles && next.head < end_head)
+                fetchQueries(next, kStages - 1 - stage);
             if (takesPart<Scores, kThreads>())
                 makeScores(corner, stage);
             operandBarrier();
-            addProducts(corner, stage, [&]() __attribute__((always_inline)) {
-                if (next.head < end_head)
-                    fetchQueries(next, kStages - 1 - stage);
-            });
+            if (!kHasLargeTiles && next.head < end_head)
+                fetchQueries(next, kStages - 1 - stage);
+            addProducts(corner, stage);
             if constexpr (Spec.has_bias_grad)
                 scoring_.template fillTile<Stored<Spec.dtype>, kQueries, kKeys, kThreads>(
                     args_.tensors[gradient_slot::DBIAS], corner,
@@ -174,23 +176,18 @@ private:
         storeSums(ds, dsTile());
     }
 
-    /// The next copies, and the additions to DQ_ACC, run while the products do.
-    template <class Fetch>
-    ROCM_CK_DEVICE void addProducts(Corner corner, int stage, Fetch&& fetchNext) {
+    /// The additions to DQ_ACC run while the other two products do.
+    ROCM_CK_DEVICE void addProducts(Corner corner, int stage) {
         constexpr bool kIsAsync = QuerySums::kIsAsync && QuerySums::kHolders == kThreads;
         const auto addToKeySums = [&]() __attribute__((always_inline)) {
             accumulate(dv_, pTile().transposed(), doTile(stage).transposed());
             accumulate(dk_, dsTile().transposed(), qTile(stage).transposed());
         };
-        if constexpr (!kIsAsync)
-            fetchNext();
         if (takesPart<QuerySums, kThreads>()) {
             QuerySums dq;
             multiply(dq, dsTile(), kTile().transposed());
-            if constexpr (kIsAsync) {
+            if constexpr (kIsAsync)
                 addToKeySums();
-                fetchNext();
-            }
             dq.template wait<kIsAsync ? 2 : 0>();
             addToAccumulator(dq, corner);
         }

@@ -8,6 +8,7 @@ namespace rocm_ck::device::fmha {
 
 inline constexpr int kLanes = kTargetInfo.wavefront_size;
 inline constexpr int kEdge = 16;
+inline constexpr bool kIsPlain = kTargetInfo.matrix == TargetInfo::Matrix::None;
 /// `cpu` takes no more than most GPUs have, so that it runs with their tiles.
 inline constexpr int kLdsBudget = kTarget == GpuTarget::cpu ? 64 * 1024 : kTargetInfo.ldsBytes();
 /// Where neither copies nor operands pass through registers, those hold much larger tiles. Such
@@ -38,7 +39,6 @@ ROCM_CK_DEVICE bool takesPart() {
 /// compiler would fetch more of them than there is room for.
 template <class AnyProduct, class Lhs, class Rhs>
 ROCM_CK_DEVICE void accumulate(AnyProduct& product, Lhs lhs, Rhs rhs) {
-    constexpr bool kIsPlain = kTargetInfo.matrix == TargetInfo::Matrix::None;
     if constexpr (kIsPlain && Rhs::kIsTransposed) {
         product.template accumulateSlice<Lhs::kCols>(lhs, rhs, 0, DepthRange{0, Lhs::kCols});
     } else if constexpr (kIsPlain || AnyProduct::kIsAsync) {
@@ -99,8 +99,9 @@ ROCM_CK_DEVICE Tile tileAt(char* lds, int stage = 0) {
 template <class Tile, int Pad, int Threads, bool WritesEarly = true>
 class HeadLoader {
     using Element = typename Tile::Element;
-    /// The largest heads leave no registers to hold a copy in. Then land() does it all.
-    static constexpr bool kIsLate = !kHasLargeTiles && Tile::kCols > 128;
+    /// These head sizes leave no registers to hold a copy in, so land() does it all.
+    static constexpr bool kIsLate =
+        (!kHasLargeTiles && Tile::kCols == 256) || (kIsPlain && Tile::kCols == 96);
 
 public:
     ROCM_CK_DEVICE void fetch(Tile tile, const TensorArg& tensor, Span span, int head, int row) {
