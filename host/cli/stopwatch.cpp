@@ -2,6 +2,7 @@
 
 #include "backend/cuda_driver.hpp"
 #include "backend/hip_library.hpp"
+#include "cli/output.hpp"
 
 #include <algorithm>
 #include <array>
@@ -20,11 +21,14 @@ double medianOf(std::array<double, kRounds> times) {
     return times[kRounds / 2];
 }
 
-class CpuStopwatch final : public Stopwatch {
+class HostStopwatch final : public Stopwatch {
 public:
+    explicit HostStopwatch(Device device) : device_(device) {}
+
     double once(const Enqueue& work) override {
         const auto start = std::chrono::steady_clock::now();
         work(nullptr);
+        device_.synchronize().orThrow();
         return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
             .count();
     }
@@ -32,6 +36,9 @@ public:
     double steady(const Enqueue& work, double rough) override {
         return medianOf({rough, once(work), once(work)});
     }
+
+private:
+    Device device_;
 };
 
 /// HIP and the CUDA driver have these calls in common, but for their names.
@@ -128,7 +135,12 @@ private:
 
 std::unique_ptr<Stopwatch> Stopwatch::on(Device device) {
     if (device.id().backend == ROCM_CK_BACKEND_CPU)
-        return std::make_unique<CpuStopwatch>();
+        return std::make_unique<HostStopwatch>(device);
+    if (void (*call)() = nullptr; device.id().backend == ROCM_CK_BACKEND_HIP &&
+                                  !HipLibrary::open().find("hipGraphInstantiateWithFlags", call)) {
+        printError("warning: this HIP has no graphs, so times include launching and waiting");
+        return std::make_unique<HostStopwatch>(device);
+    }
     return std::make_unique<GpuStopwatch>(device);
 }
 

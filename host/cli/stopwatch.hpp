@@ -1,4 +1,4 @@
-// Times work on a device, by the device's own clock.
+// Times work on a device, by the device's own clock where it has one.
 #pragma once
 
 #include <rocm_ck/device_buffer.hpp>
