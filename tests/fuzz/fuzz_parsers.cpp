@@ -14,6 +14,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 using namespace rocm_ck;
 using namespace rocm_ck::host;
 
