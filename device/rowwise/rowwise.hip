@@ -16,24 +16,26 @@ consteval RowwiseSpec addRmsNorm(DataType dtype, std::optional<DataType> quantiz
         .dtype = dtype, .add_residual = true, .op = RmsNorm, .quantize = quantize});
 }
 
-consteval RowwiseSpec smoothQuant(DataType dtype) {
-    return makeSpec(RowwiseSignature{.dtype = dtype, .smooth = true, .quantize = I8});
+consteval RowwiseSpec smoothQuant(DataType dtype, int threads) {
+    return makeSpec(RowwiseSignature{.dtype = dtype, .smooth = true, .quantize = I8}, {threads});
 }
 
 /// For rows as long as a vocabulary.
 constexpr RowwiseAlgorithm kLongRows{1024, 8};
 
 constexpr Variant<RowwiseSpec> kRowwise[] = {
-    {"rowwise_layernorm_f16", plain(LayerNorm, FP16)},
-    {"rowwise_layernorm_bf16", plain(LayerNorm, BF16)},
+    {"rowwise_layernorm_f16", plain(LayerNorm, FP16, {.vectors = 6})},
+    {"rowwise_layernorm_bf16", plain(LayerNorm, BF16, {.vectors = 6})},
     {"rowwise_layernorm_f32", plain(LayerNorm, FP32)},
     {"rowwise_rmsnorm_f16", plain(RmsNorm, FP16)},
     {"rowwise_rmsnorm_bf16", plain(RmsNorm, BF16)},
     {"rowwise_rmsnorm_f32", plain(RmsNorm, FP32)},
     {"rowwise_add_rmsnorm_quant_f16_i8", addRmsNorm(FP16, I8)},
     {"rowwise_add_rmsnorm_quant_bf16_i8", addRmsNorm(BF16, I8)},
-    {"rowwise_smoothquant_f16_i8", smoothQuant(FP16)},
-    {"rowwise_smoothquant_bf16_i8", smoothQuant(BF16)},
+    {"rowwise_smoothquant_f16_i8", smoothQuant(FP16, 128)},
+    {"rowwise_smoothquant_bf16_i8", smoothQuant(BF16, 128)},
+    {"rowwise_smoothquant_f16_i8_long", smoothQuant(FP16, 256)},
+    {"rowwise_smoothquant_bf16_i8_long", smoothQuant(BF16, 256)},
     {"rowwise_softmax_f16", plain(Softmax, FP16)},
     {"rowwise_softmax_bf16", plain(Softmax, BF16)},
     {"rowwise_softmax_f32", plain(Softmax, FP32)},

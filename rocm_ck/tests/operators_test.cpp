@@ -150,6 +150,12 @@ TEST(Operators, CostsPreferTheKernelThatSuitsTheProblem) {
     EXPECT_LT(costOf(kPlain, {1 << 14, 4096}), costOf(kColumns, {1 << 14, 4096}));
     EXPECT_LT(costOf(kColumns, {4096, 1 << 14, 1}), costOf(kSplit, {4096, 1 << 14, 1}));
 
+    constexpr RowwiseSpec kNarrow = makeSpec(kLayerNorm, {256, 4});
+    constexpr RowwiseSpec kWide = makeSpec(kLayerNorm, {1024, 8});
+    EXPECT_LT(costOf(kNarrow, {64, 8200}), costOf(kWide, {64, 8200}));
+    EXPECT_LT(costOf(kWide, {64, 50000}), costOf(kNarrow, {64, 50000}));
+    EXPECT_LT(costOf(makeSpec(kLayerNorm, {128, 4}), {64, 6144}), costOf(kNarrow, {64, 6144}));
+
     constexpr ElementwiseSpec kDirect = makeSpec(ElementwiseSignature{FP16});
     constexpr ElementwiseSpec kTiled = makeSpec(ElementwiseSignature{FP16}, {.transpose_tile = 64});
     EXPECT_LT(costOf(kDirect, {1 << 20}), costOf(kTiled, {1 << 20}));

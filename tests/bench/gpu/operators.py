@@ -153,7 +153,7 @@ def far_cases() -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     for name in DTYPES:
-        more = (128, 768, 4095, 5120, 16384, 32000, 50257, 131072) if name == "bf16" else ()
+        more = (128, 768, 4095, 5120, 6144, 16384, 32000, 50257, 131072) if name == "bf16" else ()
         for cols in sorted((1024, 4096, 8192, *more)):
             yield from rowwise_cases(name, cols)
         for cols, k in ((8, 2), (64, 2), (128, 4), (256, 8)):

@@ -43,14 +43,14 @@ public:
     /// Merges the last dimensions into one run, as far as they have no gaps in any tensor.
     ROCM_CK_DEVICE explicit Map(const Args& args)
         : args_(args), outer_rank_(args.scalars[detail::elementwise::kRank].i32) {
+        // With a 32-bit index, gfx1250 code has a scaled scalar load that AMD's emulator misreads.
 #pragma nounroll
-        for (; outer_rank_ > 0; --outer_rank_) {
-            const int length = args.tensors[kX].lengths[outer_rank_ - 1];
+        for (long_index_t last = outer_rank_ - 1; last >= 0; --last, --outer_rank_) {
+            const int length = args.tensors[kX].lengths[last];
             bool joins = true;
 #pragma unroll
             for (int slot = 0; slot < kTensors; ++slot)
-                joins &= args.tensors[slot].strides[outer_rank_ - 1] == run_;
-
+                joins &= args.tensors[slot].strides[last] == run_;
             if (!joins && length > 1)
                 break;
             run_ *= length;

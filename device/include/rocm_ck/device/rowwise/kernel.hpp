@@ -132,27 +132,21 @@ private:
     }
 
     ROCM_CK_DEVICE void quantize() {
-        const auto results = [&](auto width, int col) ROCM_CK_DETAIL_INLINE {
-            return result<width>(input()(width, col), col);
-        };
         float largest = detail::rowwise::kLeastMagnitude;
-        if constexpr (kIsNorm)
-            walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
-                values = result<width>(values, col);
-                largest = folded<width>(largest, values, GreaterMagnitude{});
-            });
-        else // The pieces to throw away are copies of others, so they change no maximum.
-            walk_.sweep(results, [&](auto width, auto& values, int, bool) ROCM_CK_DETAIL_INLINE {
-                largest = folded<width>(largest, values, GreaterMagnitude{});
-            });
+        walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+            values = result<width>(values, col);
+            largest = folded<width>(largest, values, GreaterMagnitude{});
+        });
         const float scale =
             __builtin_fabsf(team_.reduce(largest, GreaterMagnitude{})) * (1 / kLimit);
         if (exists_ && team_.member() == 0)
             Factors::whole(args_.tensors[kScale]).template write<1>(number_, scale);
         const float inverse = reciprocal(scale);
-        walk_.pass(results, [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
-            y().template store<width>(col, quantized<width>(values * inverse));
-        });
+        walk_.pass([&](auto width, int col)
+                       ROCM_CK_DETAIL_INLINE { return result<width>(input()(width, col), col); },
+                   [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                       y().template store<width>(col, quantized<width>(values * inverse));
+                   });
     }
 
     /// An I8 is known to be in range, so adding 1.5 * 2^23 rounds it into the lowest byte. Not for

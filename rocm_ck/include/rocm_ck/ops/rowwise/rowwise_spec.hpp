@@ -182,14 +182,16 @@ struct Family<RowwiseSpec> {
         return detail::streaming::onePass(workgroups(spec, problem));
     }
 
-    /// The bytes of a row that miss the registers are read again. But smaller workgroups overlap
-    /// each other's waiting better.
+    /// The bytes of a row that miss the registers are read again, and registers that it leaves
+    /// empty have no load in flight. Smaller workgroups overlap each other's waiting better.
     static constexpr double cost(const Spec& spec, const Problem& problem, const TargetInfo&) {
-        constexpr long_index_t kBytesPerThread = 24;
+        using namespace detail::streaming;
+        constexpr long_index_t kBytesPerThread = 20;
         const auto [threads, vectors] = spec.algorithm;
-        const long_index_t missed = problem.cols * detail::streaming::bytesOf(spec.dtype) -
-                                    threads * vectors * detail::streaming::kVectorBytes;
-        return static_cast<double>(threads * kBytesPerThread + (missed > 0 ? missed : 0));
+        const long_index_t missed =
+            problem.cols * bytesOf(spec.dtype) -
+            (vectors * kVectorBytes << detail::rowwise::rowShift(spec, problem.cols));
+        return static_cast<double>(threads * kBytesPerThread + (missed > 0 ? missed : -missed));
     }
 
 private:
