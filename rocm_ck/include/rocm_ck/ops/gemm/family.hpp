@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rocm_ck/family.hpp>
+#include <rocm_ck/ops/gemm/cost.hpp>
 #include <rocm_ck/ops/gemm/launch_checks.hpp>
 #include <rocm_ck/ops/gemm/problem.hpp>
 #include <rocm_ck/ops/gemm/rules.hpp>

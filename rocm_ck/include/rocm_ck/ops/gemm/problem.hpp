@@ -1,4 +1,4 @@
-// GEMM problems: which ones a spec can run, how they are launched, and roughly what they cost.
+// GEMM problems: which ones a spec can run, and how they are launched.
 #pragma once
 
 #include <rocm_ck/args.hpp>
@@ -163,60 +163,6 @@ constexpr LaunchPlan plan(const GemmSpec& spec, const GemmProblem& problem, int 
         return {1, {whole, GridDim{}}, 0};
     const GridDim split{whole.x, whole.y, whole.z * static_cast<unsigned>(spec.k_batch)};
     return {2, {split, whole}, tiles * spec.k_batch * partial_bytes};
-}
-
-/// Estimated cycles. Only the order matters: it ranks kernels where no measurement exists. The
-/// constants were fitted to the shipped fp16 kernels on Hopper.
-constexpr double cost(const GemmSpec& spec, const GemmProblem& problem, const TargetInfo& target) {
-    constexpr double kLoadBytesPerCycle = 42;
-    constexpr double kStoresPerCycle = 11;
-    constexpr double kPartialSumsPerCycle = 1.4;
-    constexpr double kStepCycles = 50;
-    constexpr double kStartCycles = 2200;
-    constexpr double kLaunchCycles = 3700;
-    constexpr double kCyclesPerPart = 400;
-    const auto real = [](long_index_t count) { return static_cast<double>(count); };
-    const auto larger = [](double a, double b) { return a > b ? a : b; };
-
-    const Dim3& tile = spec.block_tile;
-    const double area = 1.0 * tile.m * tile.n;
-    const double lhs_bytes = dataTypeBits(spec.lhs().dtype) / 8.0;
-    const double rhs_bytes = dataTypeBits(spec.rhs().dtype) / 8.0;
-    const bool is_plain = target.matrix == Matrix::None || spec.wave_tile.k == 1;
-    const double multiply = area * tile.k / (is_plain ? 64 : 4096 / lhs_bytes);
-    const double rows = real(problem.m < tile.m ? problem.m : tile.m);
-    const double load = (rows * lhs_bytes + tile.n * rhs_bytes) * tile.k / kLoadBytesPerCycle;
-    // What a step takes of its compute unit, and how long it lasts for a workgroup that is alone.
-    const double busy = larger(multiply, load);
-    const double alone = spec.pipeline == Pipeline::V1 ? multiply + load + kStepCycles
-                                                       : larger(multiply, load + kStepCycles);
-
-    const Grid grid = tileGrid(spec, problem);
-    const long_index_t tiles = grid.x * grid.y * grid.z;
-    const long_index_t units = target.compute_units;
-    const bool streams = spec.tile_partitioner == TilePartitioner::StreamK;
-    const long_index_t blocks =
-        streams ? plan(spec, problem, target.compute_units).grids[0].x : tiles * spec.k_batch;
-    if (blocks == 0)
-        return 0;
-    const long_index_t steps = stepsPerTile(spec, problem.k);
-    const long_index_t own_steps =
-        streams ? ceilDiv(tiles * steps, blocks) : ceilDiv(steps, spec.k_batch);
-    const double staged = (tile.m * lhs_bytes + tile.n * rhs_bytes) * tile.k * stageCount(spec);
-    const auto resident = static_cast<long_index_t>(larger(target.ldsBytes() / staged, 1));
-    const long_index_t per_unit = ceilDiv(blocks, units);
-    const double rounds = real(ceilDiv(per_unit, resident));
-
-    double cycles = larger(real(per_unit) * busy, rounds * alone) * real(own_steps) +
-                    rounds * kStartCycles +
-                    real(streams ? ceilDiv(tiles, units) : per_unit) * area / kStoresPerCycle +
-                    passCount(spec) * kLaunchCycles;
-    if (passCount(spec) > 1) // split-K loads four parts at a time
-        cycles +=
-            real(per_unit) * area / kPartialSumsPerCycle +
-            kCyclesPerPart * (streams ? real(ceilDiv(blocks, tiles) + 1) : spec.k_batch / 4.0);
-    const double bounds_checks = spec.pad_n || spec.pad_k ? 1.02 : 1.0;
-    return bounds_checks * cycles;
 }
 
 } // namespace detail::gemm

@@ -1,0 +1,81 @@
+// Estimates a GEMM's time in cycles. Only the order matters: it ranks kernels where no measurement
+// exists. The constants were fitted to the shipped kernels on an H100.
+#pragma once
+
+#include <rocm_ck/ops/gemm/problem.hpp>
+
+namespace rocm_ck::detail::gemm {
+
+constexpr double longer(double a, double b) { return a > b ? a : b; }
+
+struct StepCost {
+    double busy;  ///< what a step takes of its compute unit
+    double alone; ///< how long it lasts, if no other workgroup fills the gaps
+};
+
+constexpr StepCost stepCost(const GemmSpec& spec, long_index_t m, const TargetInfo& target) {
+    constexpr double kLoadBytesPerCycle = 50;
+    constexpr double kLdsBytesPerCycle = 52;
+    constexpr double kLoadLatency = 100;
+    constexpr double kMultiplyLatency = 390;
+    const Dim3& tile = spec.block_tile;
+    const Dim3& waves = spec.block_waves;
+    const DataType lhs = spec.lhs().dtype;
+    const double lhs_bytes = dataTypeBits(lhs) / 8.0;
+    const double rhs_bytes = dataTypeBits(spec.rhs().dtype) / 8.0;
+
+    const bool is_plain = target.matrix == Matrix::None || spec.wave_tile.k == 1;
+    const bool is_nvidia = target.matrix == Matrix::Mma;
+    const bool is_async = is_nvidia && lhs_bytes == 2 && waves.m % 4 == 0 && !hasScales(spec);
+    const double rate = is_plain ? 56 : 4096 / lhs_bytes / (is_nvidia && isOcp(lhs) ? 1.8 : 1);
+    double multiply = 1.0 * tile.m * tile.n * tile.k / rate;
+    if (!is_async) // each wave reads its own operands from LDS
+        multiply += (tile.m * waves.n + tile.n * waves.m) * lhs_bytes * tile.k / kLdsBytesPerCycle *
+                    (hasScales(spec) ? 1.7 : 1);
+    const auto rows = static_cast<double>(m < tile.m ? m : tile.m);
+    const double load = (rows * lhs_bytes + tile.n * rhs_bytes) * tile.k / kLoadBytesPerCycle;
+
+    const double multiplying = multiply + (is_async ? 0 : kMultiplyLatency);
+    const double loading = load + kLoadLatency;
+    return {longer(multiply, load),
+            spec.pipeline == Pipeline::V1 ? multiplying + loading : longer(multiplying, loading)};
+}
+
+constexpr double cost(const GemmSpec& spec, const GemmProblem& problem, const TargetInfo& target) {
+    constexpr double kStoresPerCycle = 4.7;
+    constexpr double kPartialSumsPerCycle = 0.6;
+    constexpr double kStartCycles = 1075;
+    constexpr double kLaunchCycles = 2600;
+    constexpr double kCyclesPerPart = 170;
+    const auto real = [](long_index_t count) { return static_cast<double>(count); };
+
+    const Grid grid = tileGrid(spec, problem);
+    const long_index_t tiles = grid.x * grid.y * grid.z;
+    if (tiles == 0)
+        return 0;
+    const bool streams = spec.tile_partitioner == TilePartitioner::StreamK;
+    const long_index_t blocks =
+        streams ? plan(spec, problem, target.compute_units).grids[0].x : tiles * spec.k_batch;
+    const long_index_t steps = stepsPerTile(spec, problem.k);
+    const long_index_t own_steps =
+        streams ? ceilDiv(tiles * steps, blocks) : ceilDiv(steps, spec.k_batch);
+    const long_index_t per_unit = ceilDiv(blocks, target.compute_units);
+    const long_index_t resident = target.ldsBytes() / stagingBytes(spec, GpuTarget::cpu);
+    const double rounds = real(ceilDiv(per_unit, resident > 0 ? resident : 1));
+
+    const StepCost step = stepCost(spec, problem.m, target);
+    const double area = 1.0 * spec.block_tile.m * spec.block_tile.n;
+    const double stores = real(streams ? ceilDiv(tiles, target.compute_units) : per_unit) * area;
+    double cycles = longer(real(per_unit) * step.busy, rounds * step.alone) * real(own_steps) +
+                    rounds * kStartCycles + stores / kStoresPerCycle +
+                    passCount(spec) * kLaunchCycles;
+    if (passCount(spec) > 1) {
+        // Split-K loads four parts at a time.
+        const double parts = streams ? real(ceilDiv(blocks, tiles) + 1) : spec.k_batch / 4.0;
+        cycles += real(per_unit) * area / kPartialSumsPerCycle + parts * kCyclesPerPart;
+    }
+    const double bounds_checks = spec.pad_n || spec.pad_k ? 1.02 : 1.0;
+    return bounds_checks * cycles;
+}
+
+} // namespace rocm_ck::detail::gemm
