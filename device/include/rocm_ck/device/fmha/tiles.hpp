@@ -99,9 +99,10 @@ ROCM_CK_DEVICE Tile tileAt(char* lds, int stage = 0) {
 template <class Tile, int Pad, int Threads, bool WritesEarly = true>
 class HeadLoader {
     using Element = typename Tile::Element;
-    /// These head sizes leave no registers to hold a copy in, so land() does it all.
+    /// These head sizes, and unaligned rows, leave no registers to hold a copy in, so land() does
+    /// it all.
     static constexpr bool kIsLate =
-        (!kHasLargeTiles && Tile::kCols == 256) || (kIsPlain && Tile::kCols == 96);
+        (!kHasLargeTiles && (Tile::kCols == 256 || Pad == 1)) || (kIsPlain && Tile::kCols == 96);
 
 public:
     ROCM_CK_DEVICE void fetch(Tile tile, const TensorArg& tensor, Span span, int head, int row) {
