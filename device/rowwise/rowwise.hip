@@ -22,6 +22,15 @@ consteval RowwiseSpec smoothQuant(DataType dtype, int threads) {
 
 /// For rows as long as a vocabulary.
 constexpr RowwiseAlgorithm kLongRows{1024, 8};
+/// GCN has too few registers for such a workgroup.
+constexpr TargetSet kAfterGcn = [] {
+    TargetSet targets = TargetSet::anywhere();
+    TargetSet::anywhere().for_each([&](GpuTarget target) {
+        if (targetInfo(target).family == ArchFamily::GCN)
+            targets = targets.excluding(target);
+    });
+    return targets;
+}();
 
 constexpr Variant<RowwiseSpec> kRowwise[] = {
     {"rowwise_layernorm_f16", plain(LayerNorm, FP16, {.vectors = 6})},
@@ -39,9 +48,9 @@ constexpr Variant<RowwiseSpec> kRowwise[] = {
     {"rowwise_softmax_f16", plain(Softmax, FP16)},
     {"rowwise_softmax_bf16", plain(Softmax, BF16)},
     {"rowwise_softmax_f32", plain(Softmax, FP32)},
-    {"rowwise_softmax_f16_long", plain(Softmax, FP16, kLongRows)},
-    {"rowwise_softmax_bf16_long", plain(Softmax, BF16, kLongRows)},
-    {"rowwise_softmax_f32_long", plain(Softmax, FP32, kLongRows)},
+    {"rowwise_softmax_f16_long", plain(Softmax, FP16, kLongRows), kAfterGcn},
+    {"rowwise_softmax_bf16_long", plain(Softmax, BF16, kLongRows), kAfterGcn},
+    {"rowwise_softmax_f32_long", plain(Softmax, FP32, kLongRows), kAfterGcn},
 };
 ROCM_CK_EXPORT_VARIANTS(kRowwise);
 
