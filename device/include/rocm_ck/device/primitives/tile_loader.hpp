@@ -106,7 +106,7 @@ private:
             return first_ + (row & ~15) * pitch_ + (row & 15) * 16 + ((start + own) & ~15) * 16 +
                    ((start + own) & 15);
         else
-            return first_ + start + (row * pitch_ + own);
+            return perLane(first_ + start) + (row * pitch_ + own);
     }
 
     ROCM_CK_DEVICE void copyElements(Tile tile) const {
