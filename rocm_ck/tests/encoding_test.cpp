@@ -27,7 +27,7 @@ GemmSpec withStandardNames(GemmSpec spec) {
 std::string computation(GemmSpec spec) {
     const bool preshuffled = spec.pipeline == Pipeline::Preshuffle;
     spec.block_tile = spec.block_waves = spec.wave_tile = {};
-    spec.workgroup_size = spec.k_batch = 0;
+    spec.workgroup_size = spec.k_batch = spec.lds_stages = 0;
     spec.pipeline = preshuffled ? Pipeline::Preshuffle : Pipeline::V1;
     spec.pipeline_scheduler = {};
     spec.tile_partitioner = {};

@@ -108,7 +108,9 @@ def amd_product(kernel: Kernel) -> str:
     processor = kernel.processor
     has_mfma = re.fullmatch(r"gfx9(08|0a|42|50|-4-generic)", processor)
     if not has_mfma and (lhs == "FP32" or not processor.startswith(("gfx11", "gfx12"))):
-        return r"v_(mad|mul|dot\w+)_(lo_)?[iu]\d" if lhs == "I8" else r"v_\w*(fma|mac|mad)\w*_f32"
+        if lhs == "I8":
+            return r"v_(mad|mul|dot\w+)_(lo_)?[iu]\d"
+        return r"v_\w*(fma|mac|mad|dot2)\w*_f32"
     if processor == "gfx950" and kernel.has_mx_scales:
         if kernel.name.startswith("gemm_mx") or kernel.spec["wave_tile"]["k"] == 128:
             return "v_mfma_scale_f32_"

@@ -29,7 +29,7 @@ struct Rows {
     T* first;
     long_index_t stride;
 
-    ROCM_CK_DEVICE T* operator[](int row) const { return perLane(first) + row * stride; }
+    ROCM_CK_DEVICE T* operator[](int row) const { return perLane(first) + row * perLane(stride); }
     ROCM_CK_DEVICE Rows from(int row) const { return {first + row * stride, stride}; }
 };
 

@@ -36,12 +36,10 @@ public:
     ROCM_CK_DEVICE void fetch(char* lds, int k) {
         constexpr int kPackingShift = dataTypeBits(kSourceType) == 4 ? 1 : 0;
         const int depth_left = IsRegular ? kDepth : depth_ - k;
-        if constexpr (kAlongK)
-            loader_.template fetch<IsRegular>(tileAt(lds), origin_, stride_, lines_left_,
-                                              depth_left, k);
-        else
-            loader_.template fetch<IsRegular>(tileAt(lds), origin_ + (k * stride_ >> kPackingShift),
-                                              stride_, depth_left, lines_left_);
+        const long_index_t offset = kShuffled ? 0 : k * (kAlongK ? 1 : stride_);
+        loader_.template fetch<IsRegular>(tileAt(lds), perLane(origin_ + (offset >> kPackingShift)),
+                                          stride_, kAlongK ? lines_left_ : depth_left,
+                                          kAlongK ? depth_left : lines_left_, k);
     }
 
     ROCM_CK_DEVICE void land(char* lds) const { loader_.land(tileAt(lds)); }

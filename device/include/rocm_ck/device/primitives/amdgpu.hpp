@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #define ROCM_CK_DEVICE __attribute__((device, always_inline)) inline
 #define ROCM_CK_KERNEL extern "C" __attribute__((global))
@@ -63,19 +64,22 @@ ROCM_CK_DEVICE char* workgroupMemory() {
     return memory;
 }
 
-// On gfx90a the compiler copies a uniform address to the lanes with v_pk_mov_b32, of which AMD's
-// emulator copies only the low half. Two plain moves cost one more cycle, and can be verified
+// On gfx90a the compiler copies a uniform 64-bit value to the lanes with v_pk_mov_b32, of which
+// AMD's emulator copies only the low half. Two plain moves cost one more cycle, and can be verified
 // there.
 template <class T>
-ROCM_CK_DEVICE T* perLane(T* global) {
+ROCM_CK_DEVICE T perLane(T uniform) {
 #if defined(__gfx90a__)
-    auto low = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(global));
-    auto high = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(global) >> 32);
+    auto low = static_cast<std::uint32_t>(__builtin_bit_cast(std::uint64_t, uniform));
+    auto high = static_cast<std::uint32_t>(__builtin_bit_cast(std::uint64_t, uniform) >> 32);
     asm("" : "+v"(low), "+v"(high));
-    using InGlobalMemory = __attribute__((address_space(1))) T*;
-    return (T*)(InGlobalMemory)(std::uintptr_t{high} << 32 | low);
+    const std::uint64_t bits = std::uint64_t{high} << 32 | low;
+    if constexpr (std::is_pointer_v<T>)
+        return (T)(__attribute__((address_space(1))) std::remove_pointer_t<T>*)bits;
+    else
+        return static_cast<T>(bits);
 #else
-    return global;
+    return uniform;
 #endif
 }
 

@@ -61,8 +61,8 @@ char* workgroupMemory() {
 }
 
 template <class T>
-T* perLane(T* global) {
-    return global;
+T perLane(T uniform) {
+    return uniform;
 }
 
 inline float exponential2(float x) { return __builtin_exp2f(x); }

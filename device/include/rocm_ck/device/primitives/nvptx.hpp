@@ -48,8 +48,8 @@ ROCM_CK_DEVICE char* workgroupMemory() {
 }
 
 template <class T>
-ROCM_CK_DEVICE T* perLane(T* global) {
-    return global;
+ROCM_CK_DEVICE T perLane(T uniform) {
+    return uniform;
 }
 
 ROCM_CK_DEVICE float exponential2(float x) { return __nvvm_ex2_approx_ftz_f(x); }

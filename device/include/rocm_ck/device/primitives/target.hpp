@@ -7,7 +7,7 @@
 //   barrier()             for the workgroup; orders its accesses to LDS
 //   shuffle<Lanes>()      another lane's value; every lane of the wave must call it
 //   workgroupMemory<N>()  N bytes of LDS; call it once in a kernel
-//   perLane(pointer)      a uniform pointer to global memory, about to be offset by each lane
+//   perLane(value)        a uniform global pointer or stride, about to be used by each lane
 //   exponential2(), logarithm2(), squareRoot(), reciprocal()
 //                         within two units in the last place; subnormals may become zero
 //   atomicAddOne()        to a float in global memory

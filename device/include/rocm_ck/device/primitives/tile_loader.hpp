@@ -60,8 +60,9 @@ public:
                (cols_left >= Tile::kCols || cols_left % kLength == 0);
     }
 
-    /// The tile begins `first_col` after `first`; `rows_left` and `cols_left` count from there.
-    /// A caller that has asked movesVectors() can say so, which keeps the test out of its loop.
+    /// The tile begins at `first`, or if interleaved `first_col` after it. The rest counts from
+    /// there. A caller that has asked movesVectors() can say so, which keeps the test out of its
+    /// loop.
     template <bool MovesVectors = false>
     ROCM_CK_DEVICE void fetch(Tile tile, const Element* first, long_index_t stride, int rows_left,
                               int cols_left, int first_col = 0) {
@@ -106,7 +107,7 @@ private:
             return first_ + (row & ~15) * pitch_ + (row & 15) * 16 + ((start + own) & ~15) * 16 +
                    ((start + own) & 15);
         else
-            return perLane(first_ + start) + (row * pitch_ + own);
+            return first_ + (row * pitch_ + own);
     }
 
     ROCM_CK_DEVICE void copyElements(Tile tile) const {

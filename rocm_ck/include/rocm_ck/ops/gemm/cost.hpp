@@ -26,7 +26,8 @@ constexpr StepCost stepCost(const GemmSpec& spec, long_index_t m, const TargetIn
 
     const bool is_plain = target.matrix == Matrix::None || spec.wave_tile.k == 1;
     const bool is_nvidia = target.matrix == Matrix::Mma;
-    const bool is_async = is_nvidia && lhs_bytes == 2 && waves.m % 4 == 0 && !hasScales(spec);
+    const bool is_async =
+        is_nvidia && dataTypeBits(lhs) == 16 && waves.m % 4 == 0 && !hasScales(spec);
     const double rate = is_plain ? 56 : 4096 / lhs_bytes / (is_nvidia && isOcp(lhs) ? 1.8 : 1);
     double multiply = 1.0 * tile.m * tile.n * tile.k / rate;
     if (!is_async) // each wave reads its own operands from LDS
