@@ -39,7 +39,7 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
     };
     // int4 passes through registers to be widened, so only a deep tile keeps enough in flight.
     if (size == Size::Skinny && operation.rhs().dtype == I4)
-        return ring({16, 32, 1024}, {1, 2, 4}, 2);
+        return ring({16, 64, 1024}, {1, 4, 4}, 2);
     if (size == Size::Skinny)
         return operation.numDTensors() > 0 ? ring({16, 32, 256}, {1, 2, 1}, 6)
                                            : ring({16, 32, 512}, {1, 2, 4}, 4);

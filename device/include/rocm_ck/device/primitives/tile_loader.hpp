@@ -148,6 +148,18 @@ private:
                         (nibble(i) < 8 ? kLow : kHigh) >> nibble(i) % 8 * 8);
                 });
                 return codes;
+            } else if constexpr (Tile::kType == DataType::FP16 && kHasHalfConversions) {
+                // Both halves of a byte at once, as the fp16 numbers 1032 + low and 1152 + 16 high.
+                using Halves = Vector<_Float16, 2>;
+                Vector<std::uint32_t, Count / 2> pairs;
+                unrolled<Count / 2>([&](int i) {
+                    const std::uint32_t byte = static_cast<std::uint8_t>(run[i]);
+                    const auto biased =
+                        __builtin_bit_cast(Halves, ((byte << 16 | byte) & 0x00f0000f) ^ 0x64806408);
+                    pairs[i] = __builtin_bit_cast(std::uint32_t,
+                                                  biased* Halves{1, 0.0625} - Halves{1032, 72});
+                });
+                return __builtin_bit_cast(Vector<std::uint16_t, Count>, pairs);
             } else {
                 Vector<float, Count> values;
                 // From 2^23 on, a float's low bits are a whole number. That saves a conversion.
