@@ -8,10 +8,14 @@ for package in librocm-ck0 librocm-ck-dev rocm-ck rocm-ck-cpu rocm-ck-gfx942; do
     dpkg-deb --extract "$PACKAGES/$package"_*.deb unpacked
 done
 mv unpacked/usr 'a prefix'
-for example in gemm c transformer-block plain-kernel kernel-library; do
+for example in gemm c plain-kernel kernel-library; do
     build_project examples/$example $example "-DCMAKE_PREFIX_PATH=$PWD/a prefix" -DROCM_CK_TARGETS=gfx942,cpu
     expect 0 'verified' "$(find $example -maxdepth 1 -type f -name 'example-*')"
 done
+# These packages hold only a few GEMMs, so this example first says what it lacks.
+build_project examples/transformer-block block "-DCMAKE_PREFIX_PATH=$PWD/a prefix"
+expect 1 'not available' block/example-transformer-block
+ROCM_CK_PATH=$BUILD/lib/rocm_ck expect 0 'verified' block/example-transformer-block
 
 # Tarballs, and pkg-config.
 unpack_tarballs cluster host cpu
