@@ -83,6 +83,17 @@ struct Gemm {
         GemmAlgorithm how = target == GpuTarget::sm_90 || only_measured
                                 ? tilesForNvidia(size, operation)
                                 : tilesForAmd(size);
+        // Scales double the sums, which on GCN leaves eight waves too few registers.
+        if (targetInfo(target).family == ArchFamily::GCN && size == Size::Large &&
+            detail::gemm::hasScales(operation)) {
+            how.block_tile.m = 64;
+            how.block_waves.m = 1;
+        }
+        // Likewise, MX would take over 400 registers there. See "Faults of the emulator" in the
+        // docs.
+        if (target == GpuTarget::gfx1250 && size == Size::Large &&
+            detail::gemm::hasMxScales(operation))
+            how.block_tile.m = 64;
         how.wave_tile =
             wave_tile.k > 0 ? wave_tile : detail::gemm::usualWaveTile(operation, target);
         const int element_bytes = device::larger(dataTypeBits(operation.lhs().dtype) / 8, 1);
