@@ -57,11 +57,17 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
 }
 
 /// Tiles that fit 64 KiB of LDS and keep out of scratch. The k of each is in bytes.
-constexpr GemmAlgorithm tilesForAmd(Size size) {
+constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTarget target) {
     if (size == Size::Skinny)
         return {.block_tile = {16, 64, 256}, .block_waves = {1, 4, 1}};
     if (size == Size::Small)
         return {.block_tile = {64, 64, 64}, .block_waves = {2, 2, 1}};
+    // Scales double the sums, which on GCN leaves eight waves too few registers.
+    if (targetInfo(target).family == ArchFamily::GCN && detail::gemm::hasScales(operation))
+        return {.block_tile = {64, 128, 64}, .block_waves = {1, 4, 1}, .lds_stages = 2};
+    // The usual tile would take over 400 registers: see docs/testing.md.
+    if (target == GpuTarget::gfx1250 && detail::gemm::hasMxScales(operation))
+        return {.block_tile = {64, 128, 64}, .block_waves = {2, 4, 1}, .lds_stages = 2};
     return {.block_tile = {128, 128, 64}, .block_waves = {2, 4, 1}, .lds_stages = 2};
 }
 
@@ -82,18 +88,7 @@ struct Gemm {
         const bool only_measured = size == Size::Tiny || size == Size::Wide || size == Size::Medium;
         GemmAlgorithm how = target == GpuTarget::sm_90 || only_measured
                                 ? tilesForNvidia(size, operation)
-                                : tilesForAmd(size);
-        // Scales double the sums, which on GCN leaves eight waves too few registers.
-        if (targetInfo(target).family == ArchFamily::GCN && size == Size::Large &&
-            detail::gemm::hasScales(operation)) {
-            how.block_tile.m = 64;
-            how.block_waves.m = 1;
-        }
-        // Likewise, MX would take over 400 registers there. See "Faults of the emulator" in the
-        // docs.
-        if (target == GpuTarget::gfx1250 && size == Size::Large &&
-            detail::gemm::hasMxScales(operation))
-            how.block_tile.m = 64;
+                                : tilesForAmd(size, operation, target);
         how.wave_tile =
             wave_tile.k > 0 ? wave_tile : detail::gemm::usualWaveTile(operation, target);
         const int element_bytes = device::larger(dataTypeBits(operation.lhs().dtype) / 8, 1);

@@ -14,7 +14,6 @@ struct TransposedTile {
     static constexpr int kRows = Tile::kCols;
     static constexpr int kCols = Tile::kRows;
     static constexpr bool kIsTransposed = true;
-    static constexpr int kChunk = 1;
 
     Tile stored;
 
