@@ -102,14 +102,9 @@ CheckOutcome check(const Catalog& catalog, Device device, const InstalledKernel&
     const ElementwiseSpec spec = decodeSpec<ElementwiseSpec>(installed.encoding).value;
     const Kernel kernel = catalog.load(device, installed.name).value();
     std::mt19937_64 random(fingerprint(spec));
-    std::vector<std::string> sizes;
-    for (const Trial& trial : trialsFor(spec)) {
-        sizes.push_back(trial.str());
-        if (const std::string difference = runTrial(kernel, device, spec, trial, random);
-            !difference.empty())
-            return {false, cat(sizes.back(), ": ", difference)};
-    }
-    return {true, join(sizes, " ")};
+    return runTrials(
+        trialsFor(spec), [](const Trial& trial) { return trial.str(); },
+        [&](const Trial& trial) { return runTrial(kernel, device, spec, trial, random); });
 }
 
 } // namespace

@@ -61,13 +61,9 @@ CheckOutcome checkGemm(const Catalog& catalog, Device device, const InstalledKer
     if (device.id().backend != ROCM_CK_BACKEND_HIP)
         trials.push_back(manyTilesTrial(spec));
 
-    std::vector<std::string> sizes;
-    for (const GemmTrial& trial : trials) {
-        if (const std::string fault = runTrial(kernel, device, spec, trial); !fault.empty())
-            return {false, cat(trial.str(), ": ", fault)};
-        sizes.push_back(trial.str());
-    }
-    return {true, join(sizes, " ")};
+    return runTrials(
+        trials, [](const GemmTrial& trial) { return trial.str(); },
+        [&](const GemmTrial& trial) { return runTrial(kernel, device, spec, trial); });
 }
 
 } // namespace

@@ -256,14 +256,9 @@ CheckOutcome check(const Catalog& catalog, Device device, const InstalledKernel&
     const Spec spec = decodeSpec<Spec>(installed.encoding).value;
     const Kernel kernel = catalog.load(device, installed.name).value();
     Random random(fingerprint(spec));
-    std::vector<std::string> sizes;
-    for (const Trial& trial : trialsFor(spec)) {
-        sizes.push_back(cat(trial.rows, "x", trial.cols));
-        if (const std::string difference = runTrial(kernel, device, spec, trial, random);
-            !difference.empty())
-            return {false, cat(sizes.back(), ": ", difference)};
-    }
-    return {true, join(sizes, " ")};
+    return runTrials(
+        trialsFor(spec), [](const Trial& trial) { return cat(trial.rows, "x", trial.cols); },
+        [&](const Trial& trial) { return runTrial(kernel, device, spec, trial, random); });
 }
 
 } // namespace
