@@ -1,9 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(ROCM_CK_ZSTD REQUIRED IMPORTED_TARGET libzstd>=1.4)
-pkg_check_modules(ROCM_CK_MD REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(ROCM_CK_XXHASH REQUIRED libxxhash>=0.8)
-find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -28,14 +25,14 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 # One library per folder. Each may use only those that it names.
 function(rocm_ck_layer folder)
-    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+    file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/host/${folder}/*.cpp")
     add_library(rocm_ck_${folder} STATIC ${sources})
     target_link_libraries(rocm_ck_${folder} PUBLIC rocm_ck_private ${ARGN})
 endfunction()
 
 rocm_ck_layer(base)
-rocm_ck_layer(pack rocm_ck_base PkgConfig::ROCM_CK_ZSTD)
-rocm_ck_layer(object rocm_ck_pack ZLIB::ZLIB PkgConfig::ROCM_CK_MD)
+add_subdirectory(pack)
+add_subdirectory(object)
 rocm_ck_layer(catalogue rocm_ck_object)
 rocm_ck_layer(backend rocm_ck_object "${ROCM_CK_BOOST_CONTEXT}" ${CMAKE_DL_LIBS})
 # These run once per question. Their cost is the page faults on their code, so smaller is faster.
@@ -50,23 +47,8 @@ function(rocm_ck_export_only target map)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS "${map}" VERSION ${PROJECT_VERSION} SOVERSION 0)
 endfunction()
 
-# Each folder of ops/ gives the library its families.cpp, and the tool its other sources.
-file(GLOB family_sources CONFIGURE_DEPENDS ops/*/families.cpp)
-file(GLOB check_sources CONFIGURE_DEPENDS ops/*.cpp ops/*/*.cpp)
-list(FILTER check_sources EXCLUDE REGEX "families\\.cpp$")
-function(rocm_ck_list_folders output source)
-    file(GLOB folders CONFIGURE_DEPENDS ops/*/${source})
-    list(TRANSFORM folders REPLACE "^.*/([^/]+)/[^/]+$" "ROCM_CK_OP_FOLDER(\\1)")
-    list(JOIN folders "\n" folders)
-    file(CONFIGURE OUTPUT generated/${output} CONTENT "${folders}\n")
-endfunction()
-rocm_ck_list_folders(op_folders.inc families.cpp)
-rocm_ck_list_folders(tuned_folders.inc tune.cpp)
-target_include_directories(rocm_ck_private INTERFACE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-
-add_library(rocm_ck_host SHARED
-    api/c_api.cpp api/catalog.cpp api/devices.cpp api/kernel.cpp api/modules.cpp
-    ops/builtin_families.cpp ${family_sources})
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(rocm_ck_host SHARED ${api_sources})
 add_library(rocm_ck::host ALIAS rocm_ck_host)
 target_link_libraries(rocm_ck_host PUBLIC rocm_ck PRIVATE rocm_ck_catalogue rocm_ck_backend)
 target_include_directories(rocm_ck_host PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
@@ -74,6 +56,8 @@ target_compile_definitions(rocm_ck_host PRIVATE ROCM_CK_VERSION_TEXT="${PROJECT_
 set_target_properties(rocm_ck_host PROPERTIES
     OUTPUT_NAME rocm_ck EXPORT_NAME host LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 rocm_ck_export_only(rocm_ck_host api/exports.map)
+
+add_subdirectory(ops)
 
 add_library(rocm_ck_split_finder STATIC compat/split_finder.cpp)
 target_link_libraries(rocm_ck_split_finder PUBLIC rocm_ck_pack)
@@ -83,9 +67,6 @@ target_link_libraries(rocm_ck_compat PRIVATE rocm_ck_split_finder)
 set_target_properties(rocm_ck_compat PROPERTIES
     OUTPUT_NAME rocm_kpack LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rocm_ck/compat")
 rocm_ck_export_only(rocm_ck_compat compat/exports.map)
-
-add_library(rocm_ck_checks STATIC ${check_sources})
-target_link_libraries(rocm_ck_checks PUBLIC rocm_ck_base rocm_ck_host)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rocm_ck_tool ${cli_sources})
@@ -97,12 +78,5 @@ target_compile_options(rocm_ck_tool PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_target_properties(rocm_ck_tool PROPERTIES
     OUTPUT_NAME rocm-ck EXPORT_NAME tool RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
-rocm_ck_layer(split rocm_ck_object)
+add_subdirectory(split)
 target_link_libraries(rocm_ck_tool PRIVATE rocm_ck_split)
-
-add_library(rocm_ck_shim SHARED split/shim/registration.cpp split/shim/supplier.cpp)
-target_link_libraries(rocm_ck_shim PRIVATE rocm_ck_split_finder rocm_ck_backend)
-# HIP keeps pointers into the shim's memory, so it stays loaded.
-target_link_options(rocm_ck_shim PRIVATE LINKER:-z,nodelete)
-set_target_properties(rocm_ck_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-rocm_ck_export_only(rocm_ck_shim split/shim/exports.map)

@@ -1,8 +1,8 @@
 // Gathers one kernel's or entry's code for every installed target into an offload bundle.
 #include "base/output_file.hpp"
 #include "catalogue/shelf.hpp"
-#include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/pack_commands.hpp"
 #include "object/bundle.hpp"
 #include "object/kernel_keys.hpp"
 
@@ -58,7 +58,7 @@ void dropConflicts(CodeByTarget& code) {
 
 } // namespace
 
-int runBundle(const Invocation& call) {
+int runBundle(const PackCall& call) {
     Shelf shelf(Catalog().directories().value(), "");
     CodeByTarget code;
     for (const ShelvedPack& shelved : shelf.survey(nullptr).packs)

@@ -1,6 +1,6 @@
 // Runs installed kernels against their references.
-#include "cli/commands.hpp"
 #include "cli/kernels_on_device.hpp"
+#include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 #include "ops/checks.hpp"
 
@@ -37,7 +37,7 @@ void checkOne(const Catalog& catalog, Device device, const InstalledKernel& kern
 
 } // namespace
 
-int runCheck(const Invocation& call) {
+int runCheck(const MachineCall& call) {
     const Result<Device> named = Device::parse(call.device.value_or("cpu"));
     if (!named) {
         printError(named.message());

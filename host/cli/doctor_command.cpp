@@ -5,8 +5,9 @@
 #include "base/environment.hpp"
 #include "catalogue/explain.hpp"
 #include "catalogue/shelf.hpp"
-#include "cli/commands.hpp"
+#include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
+#include "cli/pack_commands.hpp"
 
 #include <rocm_ck/host.hpp>
 
@@ -292,6 +293,6 @@ private:
 
 } // namespace
 
-int runDoctor(const Invocation&) { return Doctor().run(); }
+int runDoctor(const MachineCall&) { return Doctor().run(); }
 
 } // namespace rocm_ck::cli

@@ -1,8 +1,8 @@
 // Writes each entry to DIR/TARGET/NAME.co. Names come from the pack and are not trusted.
 #include "base/hash.hpp"
 #include "base/output_file.hpp"
-#include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/pack_commands.hpp"
 #include "pack/pack.hpp"
 
 #include <filesystem>
@@ -44,7 +44,7 @@ void makeDirectory(const fs::path& path) {
 
 } // namespace
 
-int runExtract(const Invocation& call) {
+int runExtract(const PackCall& call) {
     // Damage must not leave half of the entries behind.
     verifyPack(call.input);
     const std::unique_ptr<pack::Pack> opened = pack::Pack::open(call.input);

@@ -1,6 +1,6 @@
 // `ls` and `verify`.
-#include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/pack_commands.hpp"
 #include "object/elf.hpp"
 #include "object/pack_inputs.hpp"
 #include "object/ptx.hpp"
@@ -42,7 +42,7 @@ Json describeInput(const std::string& path) {
 
 } // namespace
 
-int runList(const Invocation& call) {
+int runList(const PackCall& call) {
     const Buffer head = File(call.input).head(kPtxHeadSize);
     const bool unpacked =
         hasElfMagic(head.view()) || hasBundleMagic(head.view()) || looksLikePtx(head.view());
@@ -70,7 +70,7 @@ std::size_t verifyPack(const std::string& path) {
     return entries.size();
 }
 
-int runVerify(const Invocation& call) {
+int runVerify(const PackCall& call) {
     int status = kYes;
     for (const std::string& path : call.inputs)
         try {

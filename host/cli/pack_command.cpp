@@ -1,6 +1,6 @@
 #include "catalogue/tuning.hpp"
-#include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/pack_commands.hpp"
 #include "object/kernel_keys.hpp"
 #include "object/pack_inputs.hpp"
 
@@ -22,7 +22,7 @@ void printSummary(const pack::PackSummary& summary) {
                        ": they take at most 4 GiB and 1048576 objects"));
 }
 
-int runPack(const Invocation& call) {
+int runPack(const PackCall& call) {
     const ItemMaker maker({.strip_debug = call.pack.strip_debug});
     const std::optional<FileIdentity> existing = identityOf(call.output);
     std::vector<pack::Item> items;

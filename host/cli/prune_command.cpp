@@ -1,5 +1,5 @@
-#include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/split_commands.hpp"
 #include "split/prune.hpp"
 #include "split/staging.hpp"
 #include "split/tree.hpp"
@@ -8,7 +8,7 @@ namespace rocm_ck::cli {
 
 using namespace host;
 
-int runPrune(const Invocation& call) {
+int runPrune(const SplitCall& call) {
     const KeptTargets keep = KeptTargets::parse(call.keep);
     const TreeNode input = nodeAt(call.input);
     if (identityOf(call.output) == identityOf(call.input))

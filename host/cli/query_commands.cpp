@@ -1,5 +1,5 @@
 // `query` and `devices`. Neither starts a GPU runtime.
-#include "cli/commands.hpp"
+#include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 
 #include <nlohmann/json.hpp>
@@ -24,7 +24,7 @@ Availability queryThisMachine(const Catalog& catalog, const std::string& name) {
 
 } // namespace
 
-int runQuery(const Invocation& call) {
+int runQuery(const MachineCall& call) {
     const Catalog catalog;
     const Availability answer =
         call.target ? catalog.query(*call.target, call.name) : queryThisMachine(catalog, call.name);
@@ -47,7 +47,7 @@ int runQuery(const Invocation& call) {
     return answer ? kYes : kNo;
 }
 
-int runDevices(const Invocation& call) {
+int runDevices(const MachineCall& call) {
     Json devices = Json::array();
     std::vector<std::vector<std::string>> rows{{"DEVICE", "TARGET"}};
     for (const DeviceInfo& each : listDevices().value()) {

@@ -1,7 +1,7 @@
 // `report`: the grid in the terminal, or the page in a file.
 #include "base/output_file.hpp"
 #include "base/text.hpp"
-#include "cli/commands.hpp"
+#include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 #include "cli/report.hpp"
 
@@ -57,7 +57,7 @@ void printGrid(const Report& report) {
 
 } // namespace
 
-int runReport(const Invocation& call) {
+int runReport(const MachineCall& call) {
     const Report report = gatherReport(Catalog().directories().value());
     if (!call.output.empty())
         writeFile(call.output, reportPage(report));

@@ -1,12 +1,12 @@
-#include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/split_commands.hpp"
 #include "split/splitter.hpp"
 
 namespace rocm_ck::cli {
 
 using namespace host;
 
-int runSplit(const Invocation& call) {
+int runSplit(const SplitCall& call) {
     const SplitReport report =
         splitInto(call.input, call.output,
                   {call.name, call.shim, call.pack.strip_debug, writeOptionsFor(call.pack)});

@@ -2,8 +2,8 @@
 #include "backend/backend.hpp"
 #include "base/output_file.hpp"
 #include "catalogue/tuning.hpp"
-#include "cli/commands.hpp"
 #include "cli/kernels_on_device.hpp"
+#include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 #include "cli/stopwatch.hpp"
 #include "ops/shape_list.hpp"
@@ -154,7 +154,7 @@ std::size_t tuneInto(OutputFile& table, const Catalog& catalog, Device device,
 
 } // namespace
 
-int runTune(const Invocation& call) {
+int runTune(const MachineCall& call) {
     if (const Result<Device> named = Device::parse(call.device.value_or("cpu")); !named) {
         printError(named.message());
         return kBadUsage;

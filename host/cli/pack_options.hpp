@@ -1,0 +1,46 @@
+// The options of the commands that write and read packs.
+#pragma once
+
+#include "cli/command_line.hpp"
+#include "cli/pack_commands.hpp"
+
+namespace rocm_ck::cli {
+
+inline void addPackSettings(CLI::App& command, PackSettings& settings) {
+    command.add_option("--level", settings.level, "zstd level (default 10; more with --compact)")
+        ->check(CLI::Range(1, 22));
+    command.add_flag("--compact", settings.compact,
+                     "Use dictionaries and deltas; AMD's readers refuse such packs");
+    command.add_flag("--strip-debug", settings.strip_debug, "Drop debug sections");
+    command.add_option("-j,--jobs", settings.jobs, "Threads (default: one per core)")
+        ->check(CLI::Range(1, 1024));
+}
+
+inline void addPackCommands(CommandLine& line, PackCall& call) {
+    CLI::App& pack =
+        line.add(call, "pack", "Pack code objects, bundles, fat binaries or directories", runPack);
+    addOutput(pack, call.output, "The pack to write");
+    addPackSettings(pack, call.pack);
+    pack.add_option("INPUT", call.inputs, "Files or directories; .tuning tables are embedded")
+        ->required();
+
+    CLI::App& list = line.add(call, "ls", "List a pack, a bundle or a fat binary", runList);
+    addJson(list, call.json);
+    list.add_option("PACK", call.input, "The file to list")->required();
+
+    CLI::App& extract =
+        line.add(call, "extract", "Write every entry to DIR/TARGET/NAME.co", runExtract);
+    extract.add_option("PACK", call.input, "The pack to read")->required();
+    addOutput(extract, call.output, "The directory to write into");
+
+    line.add(call, "verify", "Check every byte of packs", runVerify)
+        .add_option("PACK", call.inputs, "The packs to check")
+        ->required();
+
+    CLI::App& bundle =
+        line.add(call, "bundle", "Make an offload bundle from the installed packs", runBundle);
+    bundle.add_option("NAME", call.name, "A kernel or entry name")->required();
+    addOutput(bundle, call.output, "The bundle to write");
+}
+
+} // namespace rocm_ck::cli

@@ -1,0 +1,17 @@
+# Each folder gives the library its families.cpp, and the tool its other sources.
+file(GLOB family_sources CONFIGURE_DEPENDS */families.cpp)
+file(GLOB check_sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+list(FILTER check_sources EXCLUDE REGEX "families\\.cpp$")
+function(rocm_ck_list_folders output source)
+    file(GLOB folders CONFIGURE_DEPENDS */${source})
+    list(TRANSFORM folders REPLACE "^.*/([^/]+)/[^/]+$" "ROCM_CK_OP_FOLDER(\\1)")
+    list(JOIN folders "\n" folders)
+    file(CONFIGURE OUTPUT generated/${output} CONTENT "${folders}\n")
+endfunction()
+rocm_ck_list_folders(op_folders.inc families.cpp)
+rocm_ck_list_folders(tuned_folders.inc tune.cpp)
+target_include_directories(rocm_ck_private INTERFACE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
+target_sources(rocm_ck_host PRIVATE builtin_families.cpp ${family_sources})
+add_library(rocm_ck_checks STATIC ${check_sources})
+target_link_libraries(rocm_ck_checks PUBLIC rocm_ck_base rocm_ck_host)

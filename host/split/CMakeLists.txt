@@ -1,0 +1,9 @@
+rocm_ck_layer(split rocm_ck_object)
+
+file(GLOB shim_sources CONFIGURE_DEPENDS shim/*.cpp)
+add_library(rocm_ck_shim SHARED ${shim_sources})
+target_link_libraries(rocm_ck_shim PRIVATE rocm_ck_split_finder rocm_ck_backend)
+# HIP keeps pointers into the shim's memory, so it stays loaded.
+target_link_options(rocm_ck_shim PRIVATE LINKER:-z,nodelete)
+set_target_properties(rocm_ck_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+rocm_ck_export_only(rocm_ck_shim shim/exports.map)
