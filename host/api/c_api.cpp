@@ -86,18 +86,18 @@ rocm_ck_records::Row rowOf(const InventoryItem& item) {
 
 void answer(rocm_ck_catalog& catalog, const char* where, const rocm_ck_request& request,
             rocm_ck_records::Row& row) {
-    const Place place = placeOf(where);
-    row["target"] = place.target.str();
+    const Destination destination = destinationOf(where);
+    row["target"] = destination.target.str();
     try {
-        const Found found = catalog.query(place, request);
+        const Found found = catalog.query(destination, request);
         row["kernel"] = found.kernel;
         row["code_target"] = found.code_target;
         row["pack"] = found.pack;
         row["provisional"] = textOf(!found.assumptions.empty());
-        row["message"] = printable(
-            cat("'", found.kernel.empty() ? request.name : found.kernel, "' on ",
-                place.target.str(), " is available: ", found.code_target, " code in ", found.pack,
-                found.assumptions.empty() ? "" : ", assuming that ", found.assumptions));
+        row["message"] = printable(cat(
+            "'", found.kernel.empty() ? request.name : found.kernel, "' on ",
+            destination.target.str(), " is available: ", found.code_target, " code in ", found.pack,
+            found.assumptions.empty() ? "" : ", assuming that ", found.assumptions));
     } catch (const Miss& miss) {
         row["package"] = miss.package();
         throw;
@@ -166,7 +166,7 @@ rocm_ck_status rocm_ck_list_devices(rocm_ck_records** out_devices) {
         return recordsOf(knownDevices(), [](const KnownDevice& device) {
             return rocm_ck_records::Row{{"device", deviceName(device.id)},
                                         {"backend", backendName(device.id)},
-                                        {"target", device.place.target.str()},
+                                        {"target", device.destination.target.str()},
                                         {"provisional", textOf(device.provisional)}};
         });
     });

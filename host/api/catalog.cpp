@@ -114,24 +114,27 @@ std::vector<InventoryItem> rocm_ck_catalog::inventory() {
 }
 
 template <class Use>
-auto rocm_ck_catalog::withSearch(const Place& place, const rocm_ck_request& request, Use use) {
+auto rocm_ck_catalog::withSearch(const Destination& destination, const rocm_ck_request& request,
+                                 Use use) {
     const Subject subject = subjectOf(request);
-    const SearchKey key{place.target.str(), place.compute_units, place.runtime_version, subject};
+    const SearchKey key{destination.target.str(), destination.compute_units,
+                        destination.runtime_version, subject};
     if (const auto known = searches_.find(key); known != searches_.end())
         try {
             return use(known->second);
         } catch (const Miss&) {
             logDebug("looking again, in case the packs have changed");
         }
-    Search fresh(shelf_.survey(&place.target), place, subject, families_, package_prefix_);
+    Search fresh(shelf_.survey(&destination.target), destination, subject, families_,
+                 package_prefix_);
     auto result = use(fresh);
     searches_.insert_or_assign(key, std::move(fresh));
     return result;
 }
 
-Found rocm_ck_catalog::query(const Place& place, const rocm_ck_request& request) {
+Found rocm_ck_catalog::query(const Destination& destination, const rocm_ck_request& request) {
     const std::scoped_lock lock(search_mutex_);
-    return withSearch(place, request, [&](Search& search) {
+    return withSearch(destination, request, [&](Search& search) {
         const Candidate& chosen = search.choose(workloadOf(request));
         return Found{chosen.info != nullptr ? chosen.info->name : "", chosen.entry_target,
                      chosen.pack->path(), search.assumptions(chosen)};
@@ -146,7 +149,7 @@ rocm_ck_device rocm_ck_catalog::bestDevice(const rocm_ck_request& request) {
     rocm_ck_status first_status = ROCM_CK_OK;
     for (const rocm_ck_device device : devices)
         try {
-            query(placeOf(device), request);
+            query(destinationOf(device), request);
             return device;
         } catch (const Miss& miss) {
             first_status = misses.empty() ? miss.status() : first_status;
@@ -175,9 +178,9 @@ rocm_ck_kernel* rocm_ck_catalog::load(rocm_ck_device device, const rocm_ck_reque
         if (const auto known = answers_.find(key.bytes()); known != answers_.end())
             return known->second;
     }
-    const Place place = placeOf(device);
+    const Destination destination = destinationOf(device);
     const std::scoped_lock lock(search_mutex_);
-    rocm_ck_kernel* kernel = withSearch(place, request, [&](Search& search) {
+    rocm_ck_kernel* kernel = withSearch(destination, request, [&](Search& search) {
         return loadChosen(device, search.choose(workloadOf(request)));
     });
     const std::scoped_lock remembering(answers_mutex_);
@@ -188,9 +191,9 @@ rocm_ck_kernel* rocm_ck_catalog::load(rocm_ck_device device, const rocm_ck_reque
 }
 
 void rocm_ck_catalog::preload(rocm_ck_device device, const rocm_ck_request& request) {
-    const Place place = placeOf(device);
+    const Destination destination = destinationOf(device);
     const std::scoped_lock lock(search_mutex_);
-    withSearch(place, request, [&](Search& search) {
+    withSearch(destination, request, [&](Search& search) {
         for (const Candidate* chosen : search.chooseAll())
             loadChosen(device, *chosen);
         return true;

@@ -29,7 +29,8 @@ public:
     const std::vector<std::string>& directories() const { return shelf_.directories(); }
     std::vector<rocm_ck::host::InventoryItem> inventory();
 
-    rocm_ck::host::Found query(const rocm_ck::host::Place& place, const rocm_ck_request& request);
+    rocm_ck::host::Found query(const rocm_ck::host::Destination& destination,
+                               const rocm_ck_request& request);
     rocm_ck_device bestDevice(const rocm_ck_request& request);
     rocm_ck_kernel* load(rocm_ck_device device, const rocm_ck_request& request);
     void preload(rocm_ck_device device, const rocm_ck_request& request);
@@ -49,7 +50,8 @@ private:
 
     /// These two need `search_mutex_`.
     template <class Use>
-    auto withSearch(const rocm_ck::host::Place& place, const rocm_ck_request& request, Use use);
+    auto withSearch(const rocm_ck::host::Destination& destination, const rocm_ck_request& request,
+                    Use use);
     rocm_ck_kernel* loadChosen(rocm_ck_device device, const rocm_ck::host::Candidate& chosen);
 
     std::string package_prefix_;

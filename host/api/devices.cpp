@@ -15,7 +15,7 @@ constexpr rocm_ck_device kCpu{ROCM_CK_BACKEND_CPU, 0};
 
 /// What a vendor's kernel driver tells, before its runtime has been started.
 struct DriverView {
-    std::vector<Place> visible;
+    std::vector<Destination> visible;
     std::string offered; ///< a GPU that this process is meant to have, even if it cannot open it
 };
 
@@ -70,7 +70,7 @@ const Runtime* runtimeNamedBy(std::string_view device) {
     return nullptr;
 }
 
-Place placeOn(const Backend& backend, int ordinal) {
+Destination destinationOn(const Backend& backend, int ordinal) {
     const DeviceFacts& facts = backend.devices()[static_cast<std::size_t>(ordinal)];
     return {facts.target, facts.compute_units, backend.runtimeVersion()};
 }
@@ -85,10 +85,10 @@ std::vector<KnownDevice> knownGpus(const Runtime& runtime) {
     const auto next = [&] { return static_cast<std::int32_t>(gpus.size()); };
     if (const Backend* backend = runtime.running())
         while (gpus.size() < backend->devices().size())
-            gpus.push_back({{runtime.backend, next()}, placeOn(*backend, next()), false});
+            gpus.push_back({{runtime.backend, next()}, destinationOn(*backend, next()), false});
     else
-        for (const Place& place : runtime.view().visible)
-            gpus.push_back({{runtime.backend, next()}, place, true});
+        for (const Destination& destination : runtime.view().visible)
+            gpus.push_back({{runtime.backend, next()}, destination, true});
     return gpus;
 }
 
@@ -138,14 +138,14 @@ std::vector<KnownDevice> knownDevices() {
     std::vector<KnownDevice> devices;
     for (const Runtime& runtime : kRuntimes)
         std::ranges::move(knownGpus(runtime), std::back_inserter(devices));
-    devices.push_back({kCpu, placeOf(kCpu), false});
+    devices.push_back({kCpu, destinationOf(kCpu), false});
     return devices;
 }
 
-Place placeOf(std::string_view where) {
+Destination destinationOf(std::string_view where) {
     const std::string name = lowerCase(trim(where));
     if (name == "cpu")
-        return placeOf(kCpu);
+        return destinationOf(kCpu);
     const Runtime* runtime = runtimeNamedBy(name);
     if (runtime == nullptr) {
         const TargetId target = TargetId::parse(where);
@@ -156,7 +156,7 @@ Place placeOf(std::string_view where) {
     const std::vector<KnownDevice> gpus = knownGpus(*runtime);
     if (static_cast<std::size_t>(wanted.ordinal) >= gpus.size())
         throw noSuchDevice(wanted, gpus.size());
-    return gpus[static_cast<std::size_t>(wanted.ordinal)].place;
+    return gpus[static_cast<std::size_t>(wanted.ordinal)].destination;
 }
 
 Backend& backendOf(rocm_ck_device device) {
@@ -167,7 +167,9 @@ Backend& backendOf(rocm_ck_device device) {
     return backend;
 }
 
-Place placeOf(rocm_ck_device device) { return placeOn(backendOf(device), device.ordinal); }
+Destination destinationOf(rocm_ck_device device) {
+    return destinationOn(backendOf(device), device.ordinal);
+}
 
 std::vector<rocm_ck_device> usableGpus() {
     std::vector<rocm_ck_device> gpus;

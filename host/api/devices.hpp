@@ -11,7 +11,7 @@ namespace rocm_ck::host {
 
 struct KnownDevice {
     rocm_ck_device id;
-    Place place;
+    Destination destination;
     bool provisional;
 };
 
@@ -22,11 +22,11 @@ const char* backendName(rocm_ck_device device);
 /// The GPUs, then the CPU. From each runtime if it is running, else from its kernel driver.
 std::vector<KnownDevice> knownDevices();
 /// `where` is a device or a target ID. Starts nothing.
-Place placeOf(std::string_view where);
+Destination destinationOf(std::string_view where);
 
 /// Starts the device's runtime. Throws ROCM_CK_NO_DEVICE if it has no such device.
 Backend& backendOf(rocm_ck_device device);
-Place placeOf(rocm_ck_device device);
+Destination destinationOf(rocm_ck_device device);
 
 /// Starts the runtimes and returns their GPUs. Empty only if the machine offers this process none:
 /// a GPU that is there but cannot be used is an error, never a reason to fall back to the CPU.

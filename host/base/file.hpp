@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -16,6 +17,8 @@ class SystemError : public Error {
 public:
     SystemError(std::string_view action, std::string_view path, int number);
     int number() const { return number_; }
+    /// The path names nothing. Any other failure says nothing about what is there.
+    static bool meansAbsent(int number);
 
 private:
     int number_;
@@ -49,8 +52,13 @@ struct FileIdentity {
 };
 
 std::optional<FileIdentity> identityOf(const std::string& path);
+/// Throws if that cannot be told, as for want of permission.
+bool exists(const std::string& path);
 
-/// An open regular file. Reads are thread-safe.
+/// A regular file as it was when opened. Reads are thread-safe.
+///
+/// A process may have thousands, and its descriptors belong to the program. So only the first few
+/// keep one. The others open their path for each read, and fail if it is no longer the same file.
 class File {
 public:
     explicit File(std::string path);
@@ -82,16 +90,19 @@ public:
     }
 
 private:
+    FileDescriptor reopen() const;
+
     std::string path_;
-    FileDescriptor fd_;
     FileIdentity identity_;
+    std::shared_ptr<const FileDescriptor> kept_; ///< null if the budget was spent
+    std::string real_path_;                      ///< set instead
 };
 
-/// For sysfs, whose files do not know their size. Nothing if the file cannot be read.
+/// For sysfs, whose files do not know their size. Nothing if the file is absent or forbidden.
 std::optional<std::string> readSmallFile(const std::string& path);
 /// 0 if this process may read and write the file.
 int errnoOfOpening(const std::string& path);
-/// Sorted names, without "." and "..". Empty if the directory cannot be read.
+/// Sorted names, without "." and "..". Empty if there is no such directory.
 std::vector<std::string> listDirectory(const std::string& path);
 /// With links resolved. Empty if there is no such file.
 std::string realPath(const std::string& path);

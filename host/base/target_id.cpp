@@ -9,6 +9,14 @@ namespace {
 
 constexpr std::size_t kMaxIdLength = 200;
 
+/// Processors that are known only as members of a generic target.
+constexpr std::pair<std::string_view, std::string_view> kServedOnlyByGeneric[] = {
+    {"gfx1170", "gfx11-7-generic"},
+    {"gfx1171", "gfx11-7-generic"},
+    {"gfx1172", "gfx11-7-generic"},
+    {"gfx1251", "gfx12-5-generic"},
+    {"gfx1310", "gfx13-generic"}};
+
 bool isWord(std::string_view text) {
     return !text.empty() &&
            text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos;
@@ -62,6 +70,17 @@ std::string unsupportedFeature(const TargetId& id) {
 
 } // namespace
 
+std::optional<SmVersion> SmVersion::parse(std::string_view processor) {
+    if (!processor.starts_with("sm_"))
+        return std::nullopt;
+    const Scope scope = processor.ends_with('a')   ? Scope::Exact
+                        : processor.ends_with('f') ? Scope::Family
+                                                   : Scope::Portable;
+    processor.remove_suffix(scope == Scope::Portable ? 0 : 1);
+    const auto number = parseInteger<std::uint16_t>(processor.substr(3));
+    return number && *number >= 10 ? std::optional(SmVersion{*number, scope}) : std::nullopt;
+}
+
 TargetId TargetId::parse(std::string_view text) {
     TargetId id;
     std::string cause = parseInto(id, text);
@@ -91,8 +110,12 @@ const TargetInfo* TargetId::info() const {
 }
 
 std::string_view TargetId::generic() const {
-    const TargetInfo* known = info();
-    return known != nullptr ? known->generic : "";
+    if (const TargetInfo* known = info())
+        return known->generic;
+    for (const auto& [member, generic] : kServedOnlyByGeneric)
+        if (member == processor)
+            return generic;
+    return "";
 }
 
 Fit fitOf(const TargetId& code, const TargetId& device) {

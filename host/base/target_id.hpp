@@ -11,6 +11,17 @@
 
 namespace rocm_ck::host {
 
+/// The parts of sm_NN, sm_NNf and sm_NNa.
+struct SmVersion {
+    enum class Scope : std::uint8_t { Portable, Family, Exact };
+
+    int number = 0; ///< the compute capability, times ten
+    Scope scope = Scope::Portable;
+
+    static std::optional<SmVersion> parse(std::string_view processor);
+    bool operator==(const SmVersion&) const = default;
+};
+
 /// Processors are strings, so that one which the target table lacks still matches its own code.
 struct TargetId {
     std::string processor;
@@ -27,6 +38,7 @@ struct TargetId {
     const TargetInfo* info() const;
     /// Empty if there is none.
     std::string_view generic() const;
+    bool isGeneric() const { return processor.ends_with("-generic"); }
     bool isNvidia() const { return processor.starts_with("sm_"); }
 
     bool operator==(const TargetId&) const = default;

@@ -24,9 +24,9 @@ bool serves(const pack::Pack& pack, const TargetId& device, bool natively) {
 
 class Explainer {
 public:
-    Explainer(const Survey& survey, const Place& place, const Subject& subject,
+    Explainer(const Survey& survey, const Destination& destination, const Subject& subject,
               std::string_view prefix)
-        : survey_(survey), target_(place.target), subject_(subject), prefix_(prefix) {}
+        : survey_(survey), target_(destination.target), subject_(subject), prefix_(prefix) {}
 
     Miss fromObstacle(const Error& error) const {
         if (error.status() != ROCM_CK_DAMAGED_PACK)
@@ -126,9 +126,9 @@ std::string cudaVersionName(int version) {
     return cat(version / kCudaMajor, ".", version % kCudaMajor / kCudaMinor);
 }
 
-Miss explainMiss(const Survey& survey, const Place& place, const Subject& subject,
+Miss explainMiss(const Survey& survey, const Destination& destination, const Subject& subject,
                  const std::vector<Error>& obstacles, std::string_view package_prefix) {
-    const Explainer explainer(survey, place, subject, package_prefix);
+    const Explainer explainer(survey, destination, subject, package_prefix);
     for (const rocm_ck_status status : kByUsefulness)
         if (const auto found = std::ranges::find(obstacles, status, &Error::status);
             found != obstacles.end())

@@ -21,7 +21,7 @@ std::string hipVersionName(int version);
 std::string cudaVersionName(int version);
 
 /// The most useful of the things that went wrong; without any, why nothing was found.
-Miss explainMiss(const Survey& survey, const Place& place, const Subject& subject,
+Miss explainMiss(const Survey& survey, const Destination& destination, const Subject& subject,
                  const std::vector<Error>& obstacles, std::string_view package_prefix);
 
 } // namespace rocm_ck::host

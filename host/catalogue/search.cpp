@@ -47,21 +47,22 @@ const KernelInfo* findKernel(const CodeObject& object, const Candidate& candidat
     throw Malformed("the object does not hold the kernel that the index lists");
 }
 
-void requireRuntime(const Candidate& candidate, const CodeObject& object, const Place& place) {
-    if (place.runtime_version == 0)
+void requireRuntime(const Candidate& candidate, const CodeObject& object,
+                    const Destination& destination) {
+    if (destination.runtime_version == 0)
         return;
-    if (place.target.isNvidia()) {
-        if (place.runtime_version < object.version)
+    if (destination.target.isNvidia()) {
+        if (destination.runtime_version < object.version)
             throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
                         " needs a driver for CUDA ", cudaVersionName(object.version),
-                        ", but this one is for ", cudaVersionName(place.runtime_version),
+                        ", but this one is for ", cudaVersionName(destination.runtime_version),
                         "; upgrade the driver, or build with an older ROCM_CK_PTXAS");
     } else if (const int needed = oldestHipFor(candidate.code_target, object.version);
-               place.runtime_version < needed) {
+               destination.runtime_version < needed) {
         throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
                     " is code object v", object.version, " and needs HIP ", hipVersionName(needed),
-                    ", but this is HIP ", hipVersionName(place.runtime_version),
-                    "; upgrade HIP, or build with ROCM_CK_TARGETS=", place.target.processor);
+                    ", but this is HIP ", hipVersionName(destination.runtime_version),
+                    "; upgrade HIP, or build with ROCM_CK_TARGETS=", destination.target.processor);
     }
 }
 
@@ -78,10 +79,11 @@ std::string Candidate::str() const {
     return cat("'", kernel.empty() ? entry : kernel, "' for ", entry_target, " in ", pack->path());
 }
 
-Search::Search(Survey survey, Place place, Subject subject, const FamilyList& families,
+Search::Search(Survey survey, Destination destination, Subject subject, const FamilyList& families,
                std::string package_prefix)
-    : survey_(std::move(survey)), place_(std::move(place)), subject_(std::move(subject)),
-      families_(&families), package_prefix_(std::move(package_prefix)) {
+    : survey_(std::move(survey)), destination_(std::move(destination)),
+      subject_(std::move(subject)), families_(&families),
+      package_prefix_(std::move(package_prefix)) {
     for (const std::string& path : survey_.tuning_files)
         try {
             addTimings(subject_.name.empty() ? readTuningFile(path) : std::vector<Timing>{});
@@ -108,7 +110,7 @@ Search::Search(Survey survey, Place place, Subject subject, const FamilyList& fa
 
 void Search::addTimings(const std::vector<Timing>& timings) {
     for (const Timing& timing : timings)
-        if (timing.processor == place_.target.processor &&
+        if (timing.processor == destination_.target.processor &&
             timing.operation_key == subject_.operation_key)
             measurements_.add(timing);
 }
@@ -145,13 +147,13 @@ void Search::addFrom(const std::shared_ptr<pack::Pack>& pack) {
 
 void Search::consider(Candidate candidate, const std::optional<Descriptor>& descriptor) {
     candidate.code_target = TargetId::tryParse(candidate.entry_target).value_or(TargetId{"?", {}});
-    candidate.fit = fitOf(candidate.code_target, place_.target);
+    candidate.fit = fitOf(candidate.code_target, destination_.target);
     if (candidate.fit.kind == Fit::Kind::OtherProcessor)
         return;
     try {
         if (!candidate.fit.runs())
             throw Error(ROCM_CK_FEATURE_MISMATCH, "there is only ", candidate.str(),
-                        "; build with ROCM_CK_TARGETS=", place_.target.processor);
+                        "; build with ROCM_CK_TARGETS=", destination_.target.processor);
         if (descriptor)
             candidate.spec = understand(*families_, *descriptor);
         candidates_.push_back(std::move(candidate));
@@ -172,11 +174,11 @@ void Search::verify(Candidate& candidate) {
     reading(candidate.str(), [&] {
         image = sibling != candidates_.end() ? sibling->image : readImage(candidate);
         const std::optional<TargetId> built_for = TargetId::tryParse(image->object.target);
-        if (!built_for || !fitOf(*built_for, place_.target).runs())
+        if (!built_for || !fitOf(*built_for, destination_.target).runs())
             throw Malformed("it is really code for ", image->object.target);
         candidate.info = findKernel(image->object, candidate);
     });
-    requireRuntime(candidate, image->object, place_);
+    requireRuntime(candidate, image->object, destination_);
     if (candidate.info != nullptr && candidate.info->descriptor && !candidate.spec.decoded)
         candidate.spec = understand(*families_, *candidate.info->descriptor);
     candidate.image = std::move(image);
@@ -188,8 +190,8 @@ std::string Search::refusalOf(const Candidate& candidate, const ProblemValues& p
     const KnownSpec& spec = candidate.spec;
     FamilyMessage message{};
     rocm_ck_plan plan{};
-    if (spec.family->plan_problem(spec.decoded.get(), problem.data(), place_.compute_units, &plan,
-                                  message.data()) != ROCM_CK_OK)
+    if (spec.family->plan_problem(spec.decoded.get(), problem.data(), destination_.compute_units,
+                                  &plan, message.data()) != ROCM_CK_OK)
         return cat(candidate.kernel, ": ", message.data());
     if (plan.workspace_bytes > workspace_limit)
         return cat(candidate.kernel, ": it needs ", plan.workspace_bytes,
@@ -203,8 +205,8 @@ std::optional<double> Search::costOf(const Candidate& candidate,
     if (!refusalOf(candidate, problem, kNoLimit).empty())
         return std::nullopt;
     const KnownSpec& spec = candidate.spec;
-    const double cost =
-        spec.family->cost(spec.decoded.get(), problem.data(), place_.target.processor.c_str());
+    const double cost = spec.family->cost(spec.decoded.get(), problem.data(),
+                                          destination_.target.processor.c_str());
     // A family without a model may price everything at nothing.
     return cost > 0 ? cost : 1;
 }
@@ -217,7 +219,7 @@ void Search::sortBySpeed(std::vector<Candidate*>& candidates, const ProblemValue
         double cost;
         auto operator<=>(const Estimate&) const = default;
     };
-    const auto neighbours = measurements_.near(problem, place_.compute_units);
+    const auto neighbours = measurements_.near(problem, destination_.compute_units);
     std::map<const Candidate*, Estimate> estimates;
     std::map<std::string_view, Fit> best_fit;
     std::pair fastest(kUnknown, kUnknown); // its time, and its time for each unit of cost
@@ -288,7 +290,7 @@ const Candidate& Search::choose(const Workload& workload) {
             logDebug("skipped: ", error.what());
             obstacles.push_back(error);
         }
-    throw explainMiss(survey_, place_, subject_, obstacles, package_prefix_);
+    throw explainMiss(survey_, destination_, subject_, obstacles, package_prefix_);
 }
 
 std::vector<const Candidate*> Search::chooseAll() {
@@ -316,9 +318,9 @@ std::string Search::assumptions(const Candidate& chosen) const {
                                  [](const auto& other) { return other.fit.assumed > 0; }))
         assumed.emplace_back("the device's features match none of the copies that pin them");
     const int version = chosen.image->object.version;
-    if (place_.runtime_version == 0 && place_.target.isNvidia())
+    if (destination_.runtime_version == 0 && destination_.target.isNvidia())
         assumed.push_back(cat("the driver is for CUDA ", cudaVersionName(version), " or later"));
-    else if (place_.runtime_version == 0 && version > kVersionThatEveryHipLoads)
+    else if (destination_.runtime_version == 0 && version > kVersionThatEveryHipLoads)
         assumed.push_back(
             cat("HIP is ", hipVersionName(oldestHipFor(chosen.code_target, version)), " or later"));
     return join(assumed, " and that ");

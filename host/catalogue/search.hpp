@@ -19,7 +19,7 @@
 namespace rocm_ck::host {
 
 /// Where a kernel is to run.
-struct Place {
+struct Destination {
     TargetId target;
     int compute_units = 0;   ///< 0 if unknown
     int runtime_version = 0; ///< of HIP or the CUDA driver; 0 until it has been started
@@ -77,7 +77,7 @@ private:
 /// Not thread-safe.
 class Search {
 public:
-    Search(Survey survey, Place place, Subject subject, const FamilyList& families,
+    Search(Survey survey, Destination destination, Subject subject, const FamilyList& families,
            std::string package_prefix);
 
     /// The best kernel for the workload. Throws Miss.
@@ -99,7 +99,7 @@ private:
     void verify(Candidate& candidate);
 
     Survey survey_;
-    Place place_;
+    Destination destination_;
     Subject subject_;
     const FamilyList* families_;
     std::string package_prefix_;

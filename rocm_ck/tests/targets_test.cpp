@@ -55,6 +55,31 @@ TEST(Targets, Sets) {
     EXPECT_EQ(seen, (std::vector{gfx90a, gfx950, gfx1151}));
 }
 
+TEST(Targets, NewGenericTargetsLeaveTheSetsAsTheyWere) {
+    EXPECT_EQ(findTarget("gfx11-7-generic"), gfx11_7_generic);
+    EXPECT_EQ(findTarget("gfx13-generic"), gfx13_generic);
+    EXPECT_EQ(findTarget(targetInfo(gfx1250).generic), gfx12_5_generic);
+    EXPECT_EQ(TargetSet::all().bits, 0xffffffffU);
+}
+
+TEST(Targets, SetsAreJudgedByTheMembersThatAProgramCouldKnow) {
+    constexpr TargetSet kAll = TargetSet::all();
+    constexpr TargetSet kCdna = TargetSet::cdna();
+    constexpr TargetSet kRdna = TargetSet::rdna();
+    EXPECT_TRUE(isValidWaveTile(FP8_FNUZ, 32, 32, 16, kCdna.excluding(gfx90a)));
+    EXPECT_TRUE(isValidWaveTile(FP16, 16, 16, 16, kAll - kRdna));
+    EXPECT_TRUE(isValidWaveTile(FP16, 16, 16, 16, kAll - kCdna));
+    EXPECT_EQ((kAll - TargetSet::family_gfx11()).wavefront_size(), 64);
+    EXPECT_EQ((kAll - TargetSet::family_gfx9()).wavefront_size(), 32);
+    EXPECT_TRUE(kCdna.excluding(gfx90a).contains(gfx908));
+
+    EXPECT_FALSE(isValidWaveTile(FP8_FNUZ, 32, 32, 16, TargetSet::only(gfx908, gfx942, gfx950)));
+    EXPECT_FALSE(isValidWaveTile(FP8_FNUZ, 32, 32, 16, kCdna.excluding(gfx90a) | gfx908));
+    EXPECT_FALSE(isValidWaveTile(FP8_FNUZ, 32, 32, 16, kCdna & TargetSet::only(gfx908, gfx942)));
+    EXPECT_FALSE(isValidWaveTile(FP8_FNUZ, 32, 32, 16, kCdna - TargetSet::family_gfx9()));
+    EXPECT_EQ(((kRdna - TargetSet::family_gfx11()) | cpu).wavefront_size(), 32);
+}
+
 TEST(Targets, WavefrontSize) {
     EXPECT_EQ(TargetSet::cdna().wavefront_size(), 64);
     EXPECT_EQ((TargetSet::rdna() | cpu).wavefront_size(), 32);

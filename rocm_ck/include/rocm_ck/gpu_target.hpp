@@ -47,6 +47,9 @@ enum class GpuTarget : std::uint8_t {
     gfx12_generic,
     cpu,
     sm_90,
+    gfx11_7_generic,
+    gfx12_5_generic,
+    gfx13_generic,
     _count,
 };
 

@@ -30,11 +30,15 @@ inline constexpr std::uint64_t kRdnaBits =
     targetBits([](const TargetInfo& info) { return info.family == ArchFamily::RDNA; });
 inline constexpr std::uint64_t kMfmaBits =
     targetBits([](const TargetInfo& info) { return info.matrix == Matrix::Mfma; });
+/// The processors that AMD's headers have too.
+inline constexpr std::uint64_t kAmdSchemaBits =
+    (std::uint64_t{2} << static_cast<int>(GpuTarget::gfx1151)) - 1;
 
 } // namespace detail
 
 struct TargetSet {
     std::uint64_t bits = 0;
+    std::uint64_t implied = 0; ///< the members that named() leaves out
 
     static constexpr int kNumTargets = static_cast<int>(GpuTarget::_count);
     static_assert(kNumTargets < 64, "a target is one bit");
@@ -73,10 +77,10 @@ struct TargetSet {
         return fromBits((std::uint64_t{1} << kNumTargets) - 1);
     }
     /// Every AMD processor.
-    static constexpr TargetSet all() { return fromBits(detail::kProcessorBits); }
+    static constexpr TargetSet all() { return processors(detail::kProcessorBits); }
     /// The processors with MFMA. That leaves out gfx1250, whose waves and tiles differ.
-    static constexpr TargetSet cdna() { return all() & fromBits(detail::kMfmaBits); }
-    static constexpr TargetSet rdna() { return all() & fromBits(detail::kRdnaBits); }
+    static constexpr TargetSet cdna() { return processors(detail::kMfmaBits); }
+    static constexpr TargetSet rdna() { return processors(detail::kRdnaBits); }
 
     static constexpr TargetSet family_gfx9() { return family_gfx94() | GpuTarget::gfx90a; }
     static constexpr TargetSet family_gfx94() { return only(GpuTarget::gfx942, GpuTarget::gfx950); }
@@ -91,11 +95,22 @@ struct TargetSet {
     }
 
     constexpr TargetSet excluding(GpuTarget target) const { return minus(target); }
-    constexpr TargetSet union_with(TargetSet other) const { return fromBits(bits | other.bits); }
-    constexpr TargetSet intersect_with(TargetSet other) const {
-        return fromBits(bits & other.bits);
+    constexpr TargetSet union_with(TargetSet other) const {
+        return fromBits(bits | other.bits, ~(spelledOut() | other.spelledOut()));
     }
-    constexpr TargetSet minus(TargetSet other) const { return fromBits(bits & ~other.bits); }
+    constexpr TargetSet intersect_with(TargetSet other) const {
+        return fromBits(bits & other.bits, implied & other.implied);
+    }
+    constexpr TargetSet minus(TargetSet other) const {
+        return fromBits(bits & ~other.bits, implied);
+    }
+
+    /// The members that a spec for this set must suit. all(), cdna() and rdna() hold more than
+    /// AMD's do, and a program that takes gfx90a out of cdna() has never heard of gfx908. So those
+    /// additions count only if they were named, or if none of AMD's processors is left.
+    constexpr TargetSet named() const {
+        return fromBits((bits & detail::kAmdSchemaBits) != 0 ? spelledOut() : bits);
+    }
 
     friend constexpr TargetSet operator|(TargetSet a, TargetSet b) { return a.union_with(b); }
     friend constexpr TargetSet operator&(TargetSet a, TargetSet b) { return a.intersect_with(b); }
@@ -130,7 +145,7 @@ struct TargetSet {
             rules.reject("wavefront_size() called on empty TargetSet");
             return 0;
         }
-        const TargetSet gpus = excluding(GpuTarget::cpu);
+        const TargetSet gpus = named().excluding(GpuTarget::cpu);
         const GpuTarget first = targetAt(std::countr_zero(gpus.is_empty() ? bits : gpus.bits));
         const int width = targetInfo(first).wavefront_size;
         const bool shared = gpus.all_of([&](GpuTarget target) {
@@ -151,11 +166,18 @@ struct TargetSet {
     }
 
 private:
-    static constexpr TargetSet fromBits(std::uint64_t value) {
+    static constexpr TargetSet fromBits(std::uint64_t value, std::uint64_t implied_bits = 0) {
         TargetSet set;
         set.bits = value;
+        set.implied = value & implied_bits;
         return set;
     }
+
+    static constexpr TargetSet processors(std::uint64_t kind) {
+        return fromBits(detail::kProcessorBits & kind, ~detail::kAmdSchemaBits);
+    }
+
+    constexpr std::uint64_t spelledOut() const { return bits & ~implied; }
 };
 
 } // namespace rocm_ck

@@ -54,7 +54,7 @@ inline constexpr std::array<TargetInfo, static_cast<std::size_t>(GpuTarget::_cou
     {"gfx1151",         ArchFamily::RDNA, 32,  64, Matrix::Wmma11,   Fp8::None, false, Features::None,         0x4a, "gfx11-generic",    40, true},
     {"gfx1200",         ArchFamily::RDNA, 32,  64, Matrix::Wmma12,   Fp8::Ocp,  false, Features::None,         0x48, "gfx12-generic",    32, true},
     {"gfx1201",         ArchFamily::RDNA, 32,  64, Matrix::Wmma12,   Fp8::Ocp,  false, Features::None,         0x4e, "gfx12-generic",    64, true},
-    {"gfx1250",         ArchFamily::CDNA, 32, 320, Matrix::Wmma1250, Fp8::Ocp,  true,  Features::XnackSramecc, 0x49, "",                256, true},
+    {"gfx1250",         ArchFamily::CDNA, 32, 320, Matrix::Wmma1250, Fp8::Ocp,  true,  Features::XnackSramecc, 0x49, "gfx12-5-generic", 256, true},
     {"gfx908",          ArchFamily::CDNA, 64,  64, Matrix::Mfma,     Fp8::None, false, Features::XnackSramecc, 0x30, "",                120, true},
     {"gfx900",          ArchFamily::GCN,  64,  64, Matrix::None,     Fp8::None, false, Features::Xnack,        0x2c, "gfx9-generic",     64, false},
     {"gfx902",          ArchFamily::GCN,  64,  64, Matrix::None,     Fp8::None, false, Features::Xnack,        0x2d, "gfx9-generic",     11, false},
@@ -84,6 +84,9 @@ inline constexpr std::array<TargetInfo, static_cast<std::size_t>(GpuTarget::_cou
     {"gfx12-generic",   ArchFamily::RDNA, 32,  64, Matrix::Wmma12,   Fp8::Ocp,  false, Features::None,         0x59, "",                 64, true},
     {"cpu",             ArchFamily::CPU,  64, 320, Matrix::None,     Fp8::Ocp,  true,  Features::None,         0x00, "",                  8, true},
     {"sm_90",        ArchFamily::NVIDIA,  32, 227, Matrix::Mma,      Fp8::Ocp,  false, Features::None,         0x00, "",                132, true},
+    {"gfx11-7-generic", ArchFamily::RDNA, 32,  64, Matrix::None,     Fp8::None, false, Features::None,         0x62, "",                 16, false},
+    {"gfx12-5-generic", ArchFamily::CDNA, 32, 320, Matrix::Wmma1250, Fp8::Ocp,  true,  Features::XnackSramecc, 0x5b, "",                256, false},
+    {"gfx13-generic",   ArchFamily::RDNA, 32,  64, Matrix::None,     Fp8::None, false, Features::None,         0x63, "",                 64, false},
 }};
 // clang-format on
 

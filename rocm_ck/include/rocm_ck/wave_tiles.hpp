@@ -120,7 +120,7 @@ constexpr bool isValidWaveTile(DataType a_dtype, int m, int n, int k, GpuTarget 
 constexpr bool isValidWaveTile(DataType a_dtype, int m, int n, int k, TargetSet targets) {
     if (targets.is_empty())
         Rules{}.reject("isValidWaveTile() called on empty TargetSet");
-    return targets.all_of(
+    return targets.named().all_of(
         [&](GpuTarget target) { return isValidWaveTile(a_dtype, m, n, k, target); });
 }
 
