@@ -3,6 +3,7 @@
 #include "base/output_file.hpp"
 #include "cli/output.hpp"
 #include "cli/pack_commands.hpp"
+#include "object/debug_pack.hpp"
 #include "pack/pack.hpp"
 
 #include <filesystem>
@@ -49,6 +50,15 @@ int runExtract(const PackCall& call) {
     verifyPack(call.input);
     const std::unique_ptr<pack::Pack> opened = pack::Pack::open(call.input);
     const std::vector<pack::Entry> entries = opened->entries();
+    std::optional<DebugPack> debug;
+    if (!call.pack.debug_pack.empty())
+        debug.emplace(call.pack.debug_pack, *opened);
+    else if (isDebugPack(*opened))
+        throw Error(ROCM_CK_INVALID_ARGUMENT, call.input,
+                    " is a debug pack: extract the pack of its code, with --debug-pack");
+    // Nor must another build's debug pack.
+    for (std::size_t i = 0; debug && i < entries.size(); ++i)
+        debug->original(entries[i]);
     fs::create_directories(call.output);
     for (const pack::Entry& entry : entries) {
         fs::path path = fs::path(call.output) / safeComponent(entry.target, true);
@@ -58,7 +68,7 @@ int runExtract(const PackCall& call) {
             path /= safeComponent(pieces[i], i + 1 < pieces.size());
         }
         OutputFile file(cat(path.string(), kExtension));
-        file.write(opened->read(entry).view());
+        file.write((debug ? debug->original(entry) : opened->read(entry)).view());
         file.commit(OutputFile::Durability::None);
     }
     printLine(cat(call.output, ": ", counted(entries.size(), "entry", "entries")));

@@ -13,9 +13,12 @@ namespace {
 
 int shown_percent = -1;
 
+/// A failure to write to stderr has nowhere to be reported, and must not change the exit status.
+void tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
 void clearProgress() {
     if (shown_percent >= 0)
-        fmt::print(stderr, "\r\033[K");
+        tell("\r\033[K");
     shown_percent = -1;
 }
 
@@ -29,7 +32,7 @@ void printLine(std::string_view text) {
 void printError(std::string_view text) {
     clearProgress();
     std::fflush(stdout);
-    fmt::print(stderr, "rocm-ck: {}\n", host::printable(text));
+    tell(fmt::format("rocm-ck: {}\n", host::printable(text)));
 }
 
 void printJson(const nlohmann::ordered_json& value) {
@@ -56,7 +59,7 @@ void showProgress(std::uint64_t done_bytes, std::uint64_t total_bytes) {
     if (!is_terminal || percent == shown_percent)
         return;
     shown_percent = percent;
-    fmt::print(stderr, "\rpacking {}: {}%", sizeText(total_bytes), percent);
+    tell(fmt::format("\rpacking {}: {}%", sizeText(total_bytes), percent));
 }
 
 std::string sizeText(std::uint64_t bytes) {

@@ -1,9 +1,13 @@
 #include "catalogue/tuning.hpp"
 #include "cli/output.hpp"
 #include "cli/pack_commands.hpp"
+#include "object/debug_pack.hpp"
 #include "object/kernel_keys.hpp"
 #include "object/pack_inputs.hpp"
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <set>
 
 namespace rocm_ck::cli {
@@ -23,12 +27,20 @@ void printSummary(const pack::PackSummary& summary) {
 }
 
 int runPack(const PackCall& call) {
-    const ItemMaker maker({.strip_debug = call.pack.strip_debug});
-    const std::optional<FileIdentity> existing = identityOf(call.output);
+    const std::string& debug_pack = call.pack.debug_pack;
+    const auto resolved = [](const std::string& path) {
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    };
+    if (!debug_pack.empty() && resolved(debug_pack) == resolved(call.output))
+        throw Error(ROCM_CK_INVALID_ARGUMENT, "the pack and its debug pack cannot both be ",
+                    call.output);
+    const ItemMaker maker({.strip_debug = call.pack.strip_debug && debug_pack.empty()});
+    const std::array existing = {identityOf(call.output), identityOf(debug_pack)};
     std::vector<pack::Item> items;
     std::set<std::pair<std::uint64_t, std::string>> timings;
     for (const InputFile& input : listInputFiles(call.inputs)) {
-        if (existing && identityOf(input.path) == existing) {
+        if (const auto identity = identityOf(input.path);
+            identity && std::ranges::count(existing, identity) > 0) {
             // Packing a directory into itself again must not trip over the earlier pack.
             if (File(input.path).head(pack::kMagic.size()).view() == bytesOf(pack::kMagic))
                 continue;
@@ -43,10 +55,14 @@ int runPack(const PackCall& call) {
     }
     if (items.empty())
         throw Error(ROCM_CK_INVALID_ARGUMENT, "the inputs hold no code object");
-    pack::Output output{call.output};
+    std::vector<pack::Output> outputs{{call.output}};
     for (const auto& [operation, line] : timings)
-        output.keys.push_back({keyOfTimings(operation), line});
-    printSummary(pack::writePacks({output}, std::move(items), writeOptionsFor(call.pack)).front());
+        outputs[0].keys.push_back({keyOfTimings(operation), line});
+    if (!debug_pack.empty())
+        setDebugAside({debug_pack}, outputs, items);
+    for (const pack::PackSummary& summary :
+         pack::writePacks(outputs, std::move(items), writeOptionsFor(call.pack)))
+        printSummary(summary);
     return kYes;
 }
 

@@ -15,6 +15,7 @@ struct PackSettings {
     bool compact = false;
     bool strip_debug = false;
     unsigned jobs = 0;
+    std::string debug_pack; ///< empty if there is to be none
 };
 
 /// The arguments of these commands; each reads its own.
@@ -24,6 +25,7 @@ struct PackCall {
     std::string output;
     std::string name;
     bool json = false;
+    bool sizes = false;
     PackSettings pack;
 };
 

@@ -6,12 +6,21 @@
 
 namespace rocm_ck::cli {
 
+/// An unset shell variable must not quietly mean "no debug pack".
+inline CLI::Validator notEmpty() {
+    return {[](const std::string& path) { return path.empty() ? "the path is empty" : ""; }, ""};
+}
+
 inline void addPackSettings(CLI::App& command, PackSettings& settings) {
     command.add_option("--level", settings.level, "zstd level (default 10; more with --compact)")
         ->check(CLI::Range(1, 22));
     command.add_flag("--compact", settings.compact,
-                     "Use dictionaries and deltas; AMD's readers refuse such packs");
+                     "Write the smallest packs; AMD's readers refuse them");
     command.add_flag("--strip-debug", settings.strip_debug, "Drop debug sections");
+    command
+        .add_option("--debug-pack", settings.debug_pack, "Set debug sections aside in this file")
+        ->type_name("FILE")
+        ->check(notEmpty());
     command.add_option("-j,--jobs", settings.jobs, "Threads (default: one per core)")
         ->check(CLI::Range(1, 1024));
 }
@@ -32,6 +41,11 @@ inline void addPackCommands(CommandLine& line, PackCall& call) {
         line.add(call, "extract", "Write every entry to DIR/TARGET/NAME.co", runExtract);
     extract.add_option("PACK", call.input, "The pack to read")->required();
     addOutput(extract, call.output, "The directory to write into");
+    extract
+        .add_option("--debug-pack", call.pack.debug_pack,
+                    "Put back what was set aside in this file")
+        ->type_name("FILE")
+        ->check(notEmpty());
 
     line.add(call, "verify", "Check every byte of packs", runVerify)
         .add_option("PACK", call.inputs, "The packs to check")

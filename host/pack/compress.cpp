@@ -1,5 +1,7 @@
 #include "pack/compress.hpp"
 
+#include "pack/pool.hpp"
+
 #include <zdict.h>
 #include <zstd.h>
 
@@ -9,14 +11,13 @@
 namespace rocm_ck::host::pack {
 namespace {
 
-ZSTD_CCtx* freshContext(int level) {
-    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
-        ZSTD_createCCtx(), ZSTD_freeCCtx);
-    if (!context)
-        throw std::bad_alloc();
+using EncodingContexts = Pool<ZSTD_CCtx, ZSTD_createCCtx, ZSTD_freeCCtx>;
+
+EncodingContexts::Lease freshContext(int level) {
+    auto context = EncodingContexts::borrow();
     ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
-    return context.get();
+    return context;
 }
 
 std::string finish(ZSTD_CCtx* context, Bytes object) {
@@ -53,13 +54,15 @@ EncodingDictionary::EncodingDictionary(std::string trained, int level)
 }
 
 std::string compress(Bytes object, int level) {
-    ZSTD_CCtx* context = freshContext(level);
+    const auto lease = freshContext(level);
+    ZSTD_CCtx* context = lease.get();
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     return finish(context, object);
 }
 
 std::string compressWith(const EncodingDictionary& dictionary, Bytes object) {
-    ZSTD_CCtx* context = freshContext(ZSTD_CLEVEL_DEFAULT);
+    const auto lease = freshContext(ZSTD_CLEVEL_DEFAULT);
+    ZSTD_CCtx* context = lease.get();
     ZSTD_CCtx_refCDict(context, dictionary.get());
     ZSTD_CCtx_setParameter(context, ZSTD_c_dictIDFlag, 0);
     return finish(context, object);
@@ -69,7 +72,8 @@ std::string compressDelta(Bytes base, Bytes object, int level) {
     constexpr int kSmallestWindow = 10;
     constexpr int kLargestWindow = 31;
     constexpr std::size_t kBeyondOrdinaryMatching = 1 << 20;
-    ZSTD_CCtx* context = freshContext(level);
+    const auto lease = freshContext(level);
+    ZSTD_CCtx* context = lease.get();
     const auto reach = static_cast<int>(std::bit_width(base.size() + object.size()));
     ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog,
                            std::clamp(reach, kSmallestWindow, kLargestWindow));

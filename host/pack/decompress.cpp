@@ -1,6 +1,7 @@
 #include "pack/decompress.hpp"
 
 #include "pack/format.hpp"
+#include "pack/pool.hpp"
 
 #include <zstd.h>
 
@@ -10,13 +11,7 @@ namespace {
 /// A run-length block turns 4 bytes into at most 128 KiB, and nothing in zstd expands more.
 constexpr std::uint64_t kMaxExpansion = 32768;
 
-ZSTD_DCtx* threadContext() {
-    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(
-        ZSTD_createDCtx(), ZSTD_freeDCtx);
-    if (!context)
-        throw std::bad_alloc();
-    return context.get();
-}
+using DecodingContexts = Pool<ZSTD_DCtx, ZSTD_createDCtx, ZSTD_freeDCtx>;
 
 } // namespace
 
@@ -38,7 +33,8 @@ Buffer decompress(Bytes frames, std::uint64_t size, const DecodingDictionary* di
     if (withinLimit(size, kMaxObjectSize, "bytes in an object") > frames.size() * kMaxExpansion)
         throw Malformed(frames.size(), " stored bytes cannot hold the ", size, " that it claims");
     Buffer out(size);
-    ZSTD_DCtx* context = threadContext();
+    const auto lease = DecodingContexts::borrow();
+    ZSTD_DCtx* context = lease.get();
     ZSTD_DCtx_reset(context, ZSTD_reset_session_and_parameters);
     if (dictionary != nullptr)
         ZSTD_DCtx_refDDict(context, dictionary->get());

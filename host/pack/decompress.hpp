@@ -1,4 +1,4 @@
-// zstd decoding, with one context per thread so that threads never wait for each other.
+// zstd decoding. Threads never wait for each other.
 #pragma once
 
 #include "base/bytes.hpp"

@@ -57,7 +57,7 @@ void putLocation(std::string& out, const Location& location) {
 
 Location takeLocation(ByteReader& in) {
     Location location;
-    location.coding = takeCoding(in, Coding::Delta);
+    location.coding = takeCoding(in, Coding::Stored);
     location.frame = takeFrame(in);
     if (location.coding == Coding::Delta) {
         location.base_coding = takeCoding(in, Coding::Dictionary);

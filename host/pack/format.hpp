@@ -25,6 +25,9 @@ inline constexpr std::uint32_t kVersionDefault = 1;
 inline constexpr std::uint32_t kVersionCompact = 0x52430001;
 inline constexpr std::array<char, 4> kIndexMagic = {'R', 'C', 'K', 'X'};
 inline constexpr std::uint32_t kIndexVersion = 1;
+/// The same with Coding::Stored, which readers of index 1 would take for damage.
+inline constexpr std::uint32_t kIndexVersionStored = 2;
+inline constexpr std::uint64_t kStoredAlignment = 64;
 
 struct Header {
     std::array<char, 4> magic;
@@ -59,6 +62,7 @@ enum class Coding : std::uint8_t {
     Plain,
     Dictionary, ///< needs the pack's dictionary
     Delta,      ///< needs another object as its prefix
+    Stored,     ///< not compressed, so that it can be mapped
 };
 
 /// Where an object is, and how to decode it.

@@ -106,9 +106,13 @@ private:
     }
 
     Buffer decode(Coding coding, const Frame& frame, Bytes prefix) const {
-        const Buffer stored = file().read(frame.offset, frame.stored_size);
+        Buffer stored = file().read(frame.offset, frame.stored_size);
         if (hash64(stored.view()) != frame.checksum)
             throw Malformed("it fails its checksum");
+        if (coding == Coding::Stored && stored.size() != frame.size)
+            throw Malformed("it has ", stored.size(), " bytes, not ", frame.size);
+        if (coding == Coding::Stored)
+            return stored;
         return decompress(stored.view(), frame.size,
                           coding == Coding::Dictionary ? &dictionary() : nullptr, prefix);
     }

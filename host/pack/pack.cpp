@@ -30,7 +30,7 @@ std::unique_ptr<Pack> Pack::open(const std::string& path) {
                             cat("its format version is ", header.version));
         if (header.index_magic != kIndexMagic)
             return openForeign(std::move(file), header.toc_offset);
-        if (header.index_version != kIndexVersion)
+        if (header.index_version != kIndexVersion && header.index_version != kIndexVersionStored)
             throw PackError(PackError::Part::Version, path,
                             cat("its index version is ", header.index_version));
         return openIndexed(std::move(file), header);

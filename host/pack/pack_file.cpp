@@ -18,7 +18,8 @@ struct StringSink {
 } // namespace
 
 // The header and the slot count are filled in last.
-PackFile::PackFile(const std::string& path, bool compact) : file_(path), compact_(compact) {
+PackFile::PackFile(const std::string& path, Scheme scheme)
+    : file_(path), compact_(scheme == Scheme::Compact), stored_(scheme == Scheme::Stored) {
     file_.padTo(kBodyOffset);
 }
 
@@ -28,8 +29,13 @@ void PackFile::append(Bytes bytes) {
 }
 
 Frame PackFile::addFrame(Bytes stored, std::uint64_t size) {
-    if (!compact_)
+    if (stored_) {
+        // At least one byte of padding, so that an empty object has an offset of its own.
+        append(std::string(alignUp(file_.size() + 1, kStoredAlignment) - file_.size(), '\0'));
+        stored_sizes_.push_back(size);
+    } else if (!compact_) {
         append(bytesOf(static_cast<std::uint32_t>(stored.size())));
+    }
     const Frame frame{file_.size(), stored.size(), size, hash64(stored)};
     frame_offsets_.push_back(frame.offset);
     append(stored);
@@ -74,7 +80,7 @@ void PackFile::writeToc(std::uint64_t payload_size) {
         if (i == 0 || toc_[i].name != toc_[i - 1].name)
             name_starts.push_back(i);
 
-    out.pack_map(9);
+    out.pack_map(stored_ ? 8 : 9);
     text("format_version").pack_uint32(kVersionDefault);
     // Fixed, so that a pack's bytes do not depend on its file name.
     text("group_name");
@@ -101,9 +107,19 @@ void PackFile::writeToc(std::uint64_t payload_size) {
         append(std::exchange(sink.text, {}));
     }
     text("compression_scheme");
-    text("zstd-per-kernel");
-    text("zstd_offset").pack_uint64(sizeof(Header));
-    text("zstd_size").pack_uint64(payload_size);
+    if (stored_) {
+        text("none");
+        text("blobs").pack_array(count(frame_offsets_.size()));
+        for (std::size_t i = 0; i < frame_offsets_.size(); ++i) {
+            out.pack_map(2);
+            text("offset").pack_uint64(frame_offsets_[i]);
+            text("size").pack_uint64(stored_sizes_[i]);
+        }
+    } else {
+        text("zstd-per-kernel");
+        text("zstd_offset").pack_uint64(sizeof(Header));
+        text("zstd_size").pack_uint64(payload_size);
+    }
     text("rocm_ck_index").pack_uint32(kIndexVersion);
     append(sink.text);
 }
@@ -120,7 +136,7 @@ PackSummary PackFile::finish() {
     header.magic = kMagic;
     header.version = compact_ ? kVersionCompact : kVersionDefault;
     header.index_magic = kIndexMagic;
-    header.index_version = kIndexVersion;
+    header.index_version = stored_ ? kIndexVersionStored : kIndexVersion;
     header.root_offset = file_.size();
     append(encodeRoot(root_));
     header.root_size = file_.size() - header.root_offset;
@@ -135,7 +151,7 @@ PackSummary PackFile::finish() {
     header.header_checksum = header.computeChecksum();
     file_.overwrite(0, cat(bytesOf(header), bytesOf(frames)));
     return {file_.path(), root_.entry_count, object_bytes_, file_.size(),
-            !compact_ && (frames > kAmdMaxSlots || payload_size > kAmdMaxPayload)};
+            !compact_ && !stored_ && (frames > kAmdMaxSlots || payload_size > kAmdMaxPayload)};
 }
 
 } // namespace rocm_ck::host::pack

@@ -23,7 +23,9 @@ struct PackSummary {
 
 class PackFile {
 public:
-    PackFile(const std::string& path, bool compact);
+    enum class Scheme : std::uint8_t { Zstd, Stored, Compact };
+
+    PackFile(const std::string& path, Scheme scheme);
 
     Frame addFrame(Bytes stored, std::uint64_t size);
     void setDictionary(const Frame& frame) { root_.dictionary = frame; }
@@ -48,11 +50,13 @@ private:
 
     OutputFile file_;
     bool compact_;
+    bool stored_;
     StreamHash body_;
     StreamHash identity_;
     Root root_;
     std::set<std::string, std::less<>> targets_;
     std::vector<std::uint64_t> frame_offsets_;
+    std::vector<std::uint64_t> stored_sizes_; ///< of uncompressed frames only
     std::vector<TocEntry> toc_;
     TableWriter entries_;
     TableWriter keys_;

@@ -34,6 +34,7 @@ struct Destination {
     std::unique_ptr<PackFile> file;
     std::unique_ptr<EncodingDictionary> dictionary;
     std::map<ContentHash, Location> stored;
+    bool is_stored = false;
 };
 
 void checkItem(const Item& item) {
@@ -60,7 +61,12 @@ public:
             return std::tie(item.name, item.output, item.target, item.origin);
         });
         for (std::size_t i = 0; i < outputs.size(); ++i) {
-            destinations_[i].file = std::make_unique<PackFile>(outputs[i].path, options.compact);
+            using enum PackFile::Scheme;
+            destinations_[i].is_stored = outputs[i].stored && !options.compact;
+            destinations_[i].file = std::make_unique<PackFile>(
+                outputs[i].path, options.compact || outputs[i].debug ? Compact
+                                 : outputs[i].stored                 ? Stored
+                                                                     : Zstd);
             for (const SecondaryKey& key : outputs[i].keys)
                 destinations_[i].file->addKey(key.key, "", "", key.value);
         }
@@ -144,6 +150,9 @@ private:
 
     Encoded encodeOne(const Item& item, Object& object, Bytes base) const {
         const Bytes bytes = object.bytes.view();
+        if (destinations_[item.output].is_stored)
+            return {hash128(bytes), bytes.size(), Coding::Stored, std::string(bytes),
+                    std::move(object.keys)};
         const int level = levelFor(options_, bytes.size());
         Encoded encoded{hash128(bytes), bytes.size(), Coding::Plain, compress(bytes, level),
                         std::move(object.keys)};

@@ -36,6 +36,11 @@ struct Item {
 struct Output {
     std::string path;
     std::vector<SecondaryKey> keys = {}; ///< that belong to no entry
+    /// Objects are not compressed, and start on multiples of kStoredAlignment, so that they can be
+    /// mapped. A compact pack ignores this.
+    bool stored = false;
+    /// Holds debug records, which only rocm_ck reads: it is compact whatever the options say.
+    bool debug = false;
 };
 
 struct WriteOptions {
