@@ -1,6 +1,7 @@
 # Finds the compilers for device code, and the command line for each target.
 
 set(ROCM_CK_TARGETS "default" CACHE STRING "Targets to build kernels for, such as gfx942;cpu")
+option(ROCM_CK_CPU_FMA "Fuse multiplies and adds in kernels for cpu, as GPUs do" ON)
 
 function(_rocm_ck_find_compiler out hip_headers)
     if(hip_headers)
@@ -19,24 +20,34 @@ function(_rocm_ck_find_compiler out hip_headers)
     set(${out} "${${variable}}" PARENT_SCOPE)
 endfunction()
 
+# Version 5 loads on every HIP since 5.2. Generic targets exist only in version 6.
+function(_rocm_ck_code_object_version out target)
+    set(${out} 5 PARENT_SCOPE)
+    if(target MATCHES "-generic")
+        set(${out} 6 PARENT_SCOPE)
+    endif()
+endfunction()
+
+# The flags for compiling, without -c or -S.
 function(_rocm_ck_target_flags out target hip_headers)
     if(hip_headers)
         set(flags -x hip -O3 --genco --offload-arch=${target})
     elseif(target STREQUAL "cpu")
-        set(flags -x c++ -std=c++20 -O2 -fPIC -shared -nostdlib -fuse-ld=lld -Wl,-Bsymbolic
-            -fvisibility-inlines-hidden -fno-strict-aliasing -fno-stack-protector -fno-math-errno
-            -s -Wl,--build-id=none)
+        set(flags -x c++ -std=c++20 -O2 -fPIC
+            -fvisibility-inlines-hidden -fno-strict-aliasing -fno-stack-protector -fno-math-errno)
+        if(ROCM_CK_CPU_FMA)
+            list(APPEND flags -ffp-contract=fast)
+            if(CMAKE_HOST_SYSTEM_PROCESSOR STREQUAL "x86_64")
+                list(APPEND flags -mfma)
+            endif()
+        endif()
     elseif(target MATCHES "^sm_")
         # The "a" allows wgmma, and runs on the same GPUs.
         string(REGEX REPLACE "^sm_90$" "sm_90a" arch ${target})
         set(flags -x cuda -std=c++20 -O3 -nocudainc -nocudalib --cuda-device-only -fuse-cuid=none
-            --cuda-gpu-arch=${arch} --cuda-feature=+ptx84 -Wno-unknown-cuda-version -fno-strict-aliasing -S)
+            --cuda-gpu-arch=${arch} --cuda-feature=+ptx84 -Wno-unknown-cuda-version -fno-strict-aliasing)
     else()
-        # Version 5 loads on every HIP since 5.2. Generic targets exist only in version 6.
-        set(version 5)
-        if(target MATCHES "-generic")
-            set(version 6)
-        endif()
+        _rocm_ck_code_object_version(version ${target})
         set(flags -x hip -std=c++20 -O3 -nogpuinc -nogpulib --cuda-device-only --no-gpu-bundle-output
             -fuse-cuid=none -fno-strict-aliasing --offload-arch=${target} -mcode-object-version=${version})
         # gfx90a code that packs scalar constants into fp32 pairs gives wrong results on AMD's
@@ -71,6 +82,13 @@ function(_rocm_ck_find_assembler out target)
     set(${out} "${ROCM_CK_PTXAS}" -arch=${arch} PARENT_SCOPE)
 endfunction()
 
+# Sets `out` to the command that turns an AMD target's assembly into a code object.
+function(_rocm_ck_amd_assembler out target)
+    _rocm_ck_code_object_version(version ${target})
+    set(${out} "${compiler}" --target=amdgcn-amd-amdhsa -mcpu=${target} -mcode-object-version=${version}
+        PARENT_SCOPE)
+endfunction()
+
 # Sets `out` to the compiler's complaint about a target, or to nothing.
 function(_rocm_ck_probe_target out compiler target hip_headers)
     set(${out} "" PARENT_SCOPE)
@@ -79,6 +97,11 @@ function(_rocm_ck_probe_target out compiler target hip_headers)
         return()
     endif()
     _rocm_ck_target_flags(flags ${target} ${hip_headers})
+    if(target STREQUAL "cpu")
+        list(APPEND flags -shared -nostdlib -fuse-ld=lld)
+    elseif(target MATCHES "^sm_")
+        list(APPEND flags -S)
+    endif()
     set(probe "${CMAKE_BINARY_DIR}/CMakeFiles/rocm_ck_probe")
     file(WRITE "${probe}.hip" "")
     execute_process(COMMAND "${compiler}" ${flags} "${probe}.hip" -o "${probe}.co"

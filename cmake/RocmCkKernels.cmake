@@ -1,6 +1,7 @@
 # rocm_ck_add_kernels(): see docs/kernels.md.
 include("${CMAKE_CURRENT_LIST_DIR}/RocmCkTargetTable.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/RocmCkCompilers.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/RocmCkObjects.cmake")
 
 # Called once by whoever includes this file, with the directories of the schema and device headers.
 function(_rocm_ck_use_headers schema device)
@@ -32,12 +33,14 @@ function(_rocm_ck_select_sources out name sources filter)
 endfunction()
 
 function(rocm_ck_add_kernels name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "HIP_HEADERS;COMPACT;EXCLUDE_FROM_ALL" "OUTPUT_DIRECTORY;FILTER"
-        "SOURCES;TARGETS;INCLUDE_DIRECTORIES;COMPILE_OPTIONS;TUNING")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "HIP_HEADERS;COMPACT;SHARE_CODE;EXCLUDE_FROM_ALL"
+        "OUTPUT_DIRECTORY;FILTER" "SOURCES;TARGETS;INCLUDE_DIRECTORIES;COMPILE_OPTIONS;PRECOMPILE_HEADERS;TUNING")
     if(arg_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "rocm_ck_add_kernels(${name}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
     elseif(NOT name MATCHES "^[A-Za-z][A-Za-z0-9_-]*$")
         message(FATAL_ERROR "rocm_ck_add_kernels(${name}): a name is letters, digits, _ and -")
+    elseif(arg_HIP_HEADERS AND (arg_SHARE_CODE OR arg_PRECOMPILE_HEADERS))
+        message(FATAL_ERROR "rocm_ck_add_kernels(${name}): HIP_HEADERS takes neither SHARE_CODE nor PRECOMPILE_HEADERS")
     endif()
     if(NOT arg_TARGETS)
         set(arg_TARGETS "${ROCM_CK_TARGETS}")
@@ -64,36 +67,15 @@ function(rocm_ck_add_kernels name)
         list(APPEND tables "${table}")
     endforeach()
 
-    # One object for each source and target.
+    set(options ${includes} ${arg_COMPILE_OPTIONS})
     set(processors)
     foreach(target IN LISTS targets)
-        string(REGEX REPLACE ":.*" "" processor ${target})
-        string(REPLACE ":" "_" folder ${target})
-        set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.objects/${folder}")
-        list(APPEND processors ${processor})
-        _rocm_ck_target_flags(flags ${target} ${arg_HIP_HEADERS})
-        _rocm_ck_find_assembler(assembler ${target})
-        foreach(source IN LISTS sources)
-            cmake_path(GET source STEM LAST_ONLY stem)
-            set(object "${folder}/${stem}.co")
-            set(compiled "${object}")
-            set(assemble)
-            if(assembler)
-                set(compiled "${folder}/${stem}.ptx")
-                set(assemble COMMAND ${assembler} "${compiled}" -o "${object}" BYPRODUCTS "${compiled}")
-            endif()
-            # The driver ignores -MD when it builds only device code, so ask the front end itself.
-            string(REPLACE " " "\\ " escaped "${object}")
-            add_custom_command(OUTPUT "${object}"
-                COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-                COMMAND "${compiler}" ${flags} ${includes} ${arg_COMPILE_OPTIONS}
-                        -Xclang -dependency-file -Xclang "${object}.d" -Xclang -MT -Xclang "${escaped}"
-                        "${source}" -o "${compiled}"
-                ${assemble}
-                DEPENDS "${source}" DEPFILE "${object}.d"
-                COMMENT "Compiling ${stem} for ${target}" VERBATIM COMMAND_EXPAND_LISTS)
-            list(APPEND objects_${processor} "${object}")
-        endforeach()
+        _rocm_ck_add_objects(objects ${target})
+        if(objects)
+            string(REGEX REPLACE ":.*" "" processor ${target})
+            list(APPEND processors ${processor})
+            list(APPEND objects_${processor} ${objects})
+        endif()
     endforeach()
     list(REMOVE_DUPLICATES processors)
 

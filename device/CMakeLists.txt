@@ -4,7 +4,15 @@ endif()
 
 set(ROCM_CK_KERNELS "" CACHE STRING "Build only the kernel sources whose names match this regex")
 file(GLOB sources CONFIGURE_DEPENDS */*.hip)
-rocm_ck_add_kernels(rocm_ck
+file(GLOB schemas CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/rocm_ck/include/rocm_ck/ops/*/*spec.hpp")
+
+# The other targets keep none of these sources' variants. The test device.targets holds that true.
+set_property(SOURCE gemm/gemm_mx.hip PROPERTY ROCM_CK_TARGETS cpu gfx950 gfx1250 gfx12-5-generic)
+set_property(SOURCE gemm/gemm_f8.hip PROPERTY ROCM_CK_TARGETS
+    cpu sm_90 gfx942 gfx950 gfx1200 gfx1201 gfx12-generic gfx1250 gfx12-5-generic)
+
+rocm_ck_add_kernels(rocm_ck SHARE_CODE
     SOURCES ${sources} FILTER "${ROCM_CK_KERNELS}"
-    COMPILE_OPTIONS -Wall -Wextra $<$<BOOL:${ROCM_CK_WERROR}>:-Werror>
+    PRECOMPILE_HEADERS <rocm_ck/device/export.hpp> <rocm_ck/gemm_spec.hpp> <numeric> ${schemas}
+    COMPILE_OPTIONS "$<IF:$<BOOL:${ROCM_CK_WERROR}>,-Wall$<SEMICOLON>-Wextra$<SEMICOLON>-Werror,-w>"
     OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rocm_ck")

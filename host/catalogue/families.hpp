@@ -24,6 +24,9 @@ struct KnownSpec {
         family->json(decoded.get(), text.data(), text.size() + 1);
         return text;
     }
+
+    /// What it computes, as "key=value, ...". Empty if the family does not say.
+    std::string operation() const { return {}; }
 };
 
 using FamilyList = std::vector<const rocm_ck_family*>;

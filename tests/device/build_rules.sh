@@ -12,7 +12,8 @@ add_executable(rocm_ck::tool IMPORTED)
 set_target_properties(rocm_ck::tool PROPERTIES IMPORTED_LOCATION "$BUILD/bin/rocm-ck")
 include("$SOURCE/cmake/RocmCkKernels.cmake")
 _rocm_ck_use_headers("$SOURCE/rocm_ck/include" "$SOURCE/device/include")
-rocm_ck_add_kernels(small SOURCES one.hip two.hip FILTER "\${FILTER}")
+set_property(SOURCE two.hip PROPERTY ROCM_CK_TARGETS \${TWO_FOR})
+rocm_ck_add_kernels(small SOURCES one.hip two.hip FILTER "\${FILTER}" \${MORE})
 END
 echo '#define VALUE 1' >value.h
 echo 'extern "C" __attribute__((global)) void two() {}' >two.hip
@@ -42,7 +43,33 @@ same "$(compiled)" "Compiling one for sm_90"
 expect 0 '2 entries' rocm-ck extract out/packs/small_sm_90.kpack -o ptx
 expect 0 'target sm_90a' cat ptx/sm_90/one.co
 expect 1 'not.*ptxas' configure -DROCM_CK_PTXAS=/bin/false
-expect 0 '' configure -DROCM_CK_TARGETS=gfx1100
+
+# Targets that share code get what compiling for each would give, and follow a precompiled header.
+cmake -S . -B apart -G Ninja -DFILTER= -DROCM_CK_TARGETS='gfx12-generic;gfx1201' >/dev/null
+expect 0 '' ninja -C apart
+expect 0 '' configure -DROCM_CK_TARGETS='gfx12-generic;gfx1201;gfx942' -DTWO_FOR=gfx942 \
+    -DMORE='SHARE_CODE;PRECOMPILE_HEADERS;value.h'
+same "$(compiled)" "Compiling one for gfx12-generic,Compiling one for gfx942,Compiling two for gfx942"
+loaded() { "$(dirname "$(realpath "$CLANG")")/llvm-objcopy" -O binary -j .note -j .rodata -j .text "$1" - | md5sum; }
+same "$(loaded out/small.objects/gfx1201/one.co)" "$(loaded apart/small.objects/gfx1201/one.co)"
+echo '#define VALUE 4' >value.h
+same "$(compiled)" "Compiling one for gfx12-generic,Compiling one for gfx942,Compiling two for gfx942"
+[[ $(loaded out/small.objects/gfx1201/one.co) != "$(loaded apart/small.objects/gfx1201/one.co)" ]]
+
+# A launcher's cache serves another build directory, where a header still counts as an input.
+export CCACHE_DIR=$PWD/cache
+for directory in first second; do
+    expect 0 '' cmake -S . -B $directory -G Ninja -DFILTER= -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+        -DROCM_CK_TARGETS='cpu;sm_90;gfx942;gfx12-generic;gfx1201' -DROCM_CK_PTXAS=OFF \
+        -DMORE='SHARE_CODE;PRECOMPILE_HEADERS;value.h;COMPILE_OPTIONS;-w' '-DTWO_FOR=gfx942;sm_90'
+    ccache --zero-stats >/dev/null
+    expect 0 '' ninja -C $directory small.objects/cpu/one.co packs/small_{sm_90,gfx942,gfx1201}.kpack
+done
+same "$(ccache --print-stats | awk '/^(direct|preprocessed)_cache_hit/ { hits += $2 } END { print hits }')" 6
+cmp first/packs/small_gfx1201.kpack second/packs/small_gfx1201.kpack
+echo '#define VALUE 5' >value.h
+expect 0 'Compiling one for gfx942' ninja -C second packs/small_gfx942.kpack
+expect 0 '' configure -DROCM_CK_TARGETS=gfx1100 -DTWO_FOR= -DMORE=
 
 cat >two.hip <<'END'
 #include <rocm_ck/device/gemm/kernel.hpp>

@@ -39,6 +39,7 @@ public:
     constexpr bool buildOperation() { return readSignature({}) && finishOperation(); }
 
     constexpr bool buildSpec(const GemmAlgorithm& algorithm, TargetSet targets) {
+        targets = targets.named();
         if (!readSignature(targets))
             return false;
         copyAlgorithm(algorithm);
