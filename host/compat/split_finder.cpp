@@ -3,17 +3,19 @@
 #include "base/environment.hpp"
 
 #include <algorithm>
-#include <cerrno>
+#include <filesystem>
 #include <mutex>
 
 namespace rocm_ck::host {
 namespace {
 
+namespace fs = std::filesystem;
 using Outcome = SplitLookup::Outcome;
 
 std::vector<std::string> pathList(const char* variable) {
+    constexpr char kSeparator = fs::path::preferred_separator == '/' ? ':' : ';';
     std::vector<std::string> paths;
-    for (const std::string_view path : split(environmentOrEmpty(variable), ':'))
+    for (const std::string_view path : split(environmentOrEmpty(variable), kSeparator))
         if (!path.empty())
             paths.emplace_back(path);
     return paths;
@@ -24,37 +26,91 @@ bool isOn(const char* variable) {
     return !value.empty() && value[0] != '0';
 }
 
-/// gfx942:a+:b-, then gfx942:a+, gfx942:b- and gfx942.
-void addCandidates(std::string_view target, std::vector<std::string>& candidates) {
+struct Request {
+    const SplitMarker& marker;
+    std::string_view binary;
+    std::uint64_t unit = 0;
+    std::vector<std::string> candidates;
+};
+
+void lookIn(const SplitFinder::Packs& packs, const Request& request, SplitLookup& lookup) {
+    const SplitMarker& marker = request.marker;
+    const std::string name = marker.entryName(request.unit);
+    lookup.outcome = packs.empty() ? Outcome::NoPack : Outcome::NoTarget;
+    for (const std::string& target : request.candidates)
+        for (const pack::Pack* pack : packs) {
+            if (std::ranges::find(pack->targets(), target) == pack->targets().end())
+                continue;
+            lookup.outcome = Outcome::NoEntry;
+            const std::optional<pack::Entry> entry = pack->find(name, target);
+            if (entry) {
+                Buffer code = pack->read(*entry);
+                if (const Bytes owner = marker.ownerOf(request.unit, target, code.view());
+                    !owner.empty()) {
+                    lookup = {Outcome::Found, std::move(code), std::string(owner), {}};
+                    return;
+                }
+            }
+            const std::vector<std::string> own = marker.targetsOf(request.unit);
+            const bool expected =
+                !marker.table.empty() && std::ranges::find(own, target) != own.end();
+            if (entry || expected)
+                lookup.problems.push_back(
+                    {pack->path(), anotherBuild(pack->path(), request.binary)});
+        }
+}
+
+} // namespace
+
+std::string anotherBuild(std::string_view pack, std::string_view binary) {
+    return cat(pack, " belongs to another build than ", binary);
+}
+
+std::vector<std::string> candidatesFor(std::string_view target) {
     constexpr std::string_view kTriple = "amdgcn-amd-amdhsa--";
     constexpr std::size_t kMaxFeatures = 8;
     const std::vector<std::string_view> parts =
         split(target.substr(target.starts_with(kTriple) ? kTriple.size() : 0), ':');
     const std::size_t features = std::min(parts.size() - 1, kMaxFeatures);
+    std::vector<std::string> candidates;
     for (unsigned subset = 1U << features; subset-- > 0;) {
         std::string& candidate = candidates.emplace_back(parts[0]);
         for (std::size_t i = 1; i <= features; ++i)
             if ((subset >> (features - i) & 1) != 0)
                 candidate.append(":").append(parts[i]);
     }
+    return candidates;
 }
 
-void lookIn(const std::vector<const pack::Pack*>& packs, const std::vector<std::string>& candidates,
-            const std::string& name, SplitLookup& lookup) {
-    lookup.outcome = packs.empty() ? Outcome::NoPack : Outcome::NoTarget;
-    for (const std::string& target : candidates)
-        for (const pack::Pack* pack : packs) {
-            if (std::ranges::find(pack->targets(), target) == pack->targets().end())
+std::vector<std::string> packPaths(const SplitMarker& marker, std::string_view binary_path,
+                                   const std::vector<std::string>& candidates) {
+    // A path without the placeholder serves any target, unless the marker says whose it is.
+    const auto serves = [&](Bytes path) {
+        bool claimed = false;
+        for (std::size_t i = 0; i < marker.parts.size(); ++i) {
+            if (!path.ends_with(cat("_", marker.parts[i], kPackExtension)))
                 continue;
-            lookup.outcome = Outcome::NoEntry;
-            if (const std::optional<pack::Entry> entry = pack->find(name, target)) {
-                lookup = {Outcome::Found, pack->read(*entry), target, {}};
-                return;
-            }
+            claimed = true;
+            for (const std::string& candidate : candidates)
+                if (candidate == marker.targets[i] || candidate == marker.parts[i] ||
+                    marker.targets[i].starts_with(candidate + ":"))
+                    return true;
         }
+        return !claimed;
+    };
+    std::vector<std::string> paths;
+    for (const Bytes pattern : marker.search_paths) {
+        const std::string base =
+            fs::path(pattern).is_absolute() ? "" : directoryOf(binary_path) + "/";
+        const std::size_t at = pattern.find(kTargetPlaceholder);
+        if (at == Bytes::npos && serves(pattern))
+            paths.push_back(cat(base, pattern));
+        for (std::size_t i = 0; at != Bytes::npos && i < candidates.size(); ++i)
+            paths.push_back(cat(base, pattern.substr(0, at), candidates[i],
+                                pattern.substr(at + kTargetPlaceholder.size())));
+    }
+    return paths;
 }
-
-} // namespace
 
 SplitFinder::SplitFinder()
     : paths_instead_(pathList("ROCM_KPACK_PATH")),
@@ -72,50 +128,56 @@ std::vector<std::string> SplitFinder::pathsFor(const SplitMarker& marker,
     if (!paths_instead_.empty())
         return paths_instead_;
     std::vector<std::string> paths = paths_before_;
-    for (const Bytes pattern : marker.search_paths) {
-        const std::string base = pattern.starts_with('/') ? "" : directoryOf(binary_path) + "/";
-        const std::size_t at = pattern.find(kTargetPlaceholder);
-        if (at == Bytes::npos)
-            paths.push_back(cat(base, pattern));
-        for (std::size_t i = 0; at != Bytes::npos && i < candidates.size(); ++i)
-            paths.push_back(cat(base, pattern.substr(0, at), candidates[i],
-                                pattern.substr(at + kTargetPlaceholder.size())));
-    }
+    std::ranges::move(packPaths(marker, binary_path, candidates), std::back_inserter(paths));
     return paths;
 }
 
-SplitFinder::Packs SplitFinder::openAll(const std::vector<std::string>& paths,
-                                        SplitLookup& lookup) {
+const pack::Pack* SplitFinder::openCurrent(const std::string& path) {
+    // Binaries that reach a pack by different ways share it.
+    const std::optional<FileIdentity> identity = identityOf(path);
+    for (const std::unique_ptr<pack::Pack>& pack : open_)
+        if (pack->file().identity() == identity && !pack->file().changedSinceOpened())
+            return pack.get();
+    const std::string real = realPath(path);
+    open_.push_back(pack::Pack::open(real.empty() ? path : real));
+    trace("opened " + open_.back()->path());
+    return open_.back().get();
+}
+
+SplitFinder::Packs SplitFinder::open(const std::vector<std::string>& paths,
+                                     std::vector<PackProblem>& problems) {
+    const std::scoped_lock lock(mutex_);
     Packs packs;
     for (const std::string& path : paths) {
-        // Opened under its real name, a pack is shared by binaries that reach it by different ways.
-        const std::string real = realPath(path);
-        lookup.tried.push_back(real.empty() ? path : real);
-        if (real.empty())
-            continue;
+        Packs& versions = versions_by_path_[path];
+        // One that was overwritten in place has nothing more to give.
+        std::erase_if(versions,
+                      [](const pack::Pack* pack) { return pack->file().changedSinceOpened(); });
         try {
-            std::unique_ptr<pack::Pack>& pack = open_[real];
-            if (!pack)
-                pack = pack::Pack::open(real);
-            packs.push_back(pack.get());
-            trace("opened " + real);
+            const pack::Pack* current = openCurrent(path);
+            if (std::ranges::find(versions, current) == versions.end())
+                versions.push_back(current);
         } catch (const Error& error) {
-            lookup.tried.back() = error.what();
-            trace(error.what());
+            const auto* system = dynamic_cast<const SystemError*>(&error);
+            const bool missing =
+                system != nullptr && (system->number() == ENOENT || system->number() == ENOTDIR);
+            const std::string shown = fs::path(path).lexically_normal().string();
+            problems.push_back({shown, missing ? shown + " is missing" : error.what(), missing});
+            trace(problems.back().text);
         }
+        packs.insert(packs.end(), versions.begin(), versions.end());
     }
     return packs;
 }
 
 SplitLookup SplitFinder::find(const SplitMarker& marker, std::string_view binary_path,
                               std::uint64_t index, std::span<const char* const> targets) {
-    std::vector<std::string> candidates;
+    Request request{marker, binary_path, index, {}};
     for (const char* target : targets)
         if (target != nullptr)
-            addCandidates(target, candidates);
-    const std::vector<std::string> paths = pathsFor(marker, binary_path, candidates);
+            std::ranges::move(candidatesFor(target), std::back_inserter(request.candidates));
+    const std::vector<std::string> paths = pathsFor(marker, binary_path, request.candidates);
     const std::string key = join(paths, std::string_view("\0", 1));
-    const std::string name = marker.entryName(index);
 
     // Which paths exist is remembered until a look-up fails, so a hit never asks the file system.
     SplitLookup lookup;
@@ -125,43 +187,29 @@ SplitLookup SplitFinder::find(const SplitMarker& marker, std::string_view binary
         if (const auto known = packs_by_paths_.find(key); known != packs_by_paths_.end())
             packs = known->second;
     }
-    lookIn(packs, candidates, name, lookup);
+    try {
+        lookIn(packs, request, lookup);
+    } catch (const Error& error) {
+        trace(error.what()); // If the pack has not been repaired, the second try says so.
+    }
     if (lookup.outcome != Outcome::Found) {
+        lookup.problems.clear();
+        packs = open(paths, lookup.problems);
         {
             const std::scoped_lock lock(mutex_);
-            packs = packs_by_paths_[key] = openAll(paths, lookup);
+            packs_by_paths_[key] = packs;
         }
-        lookIn(packs, candidates, name, lookup);
+        lookIn(packs, request, lookup);
     }
-    if (debug_)
-        trace(lookup.outcome == Outcome::Found
-                  ? cat("found ", name, " for ", lookup.target)
-                  : cat("no ", name, " in ", join(lookup.tried, ", ")));
+    if (debug_) {
+        for (const PackProblem& problem : lookup.problems)
+            if (!problem.missing)
+                trace(problem.text);
+        const std::string name = marker.entryName(index);
+        trace(lookup.outcome == Outcome::Found ? cat("found ", name, " for ", lookup.target)
+                                               : cat("no ", name, " in ", join(paths, ", ")));
+    }
     return lookup;
-}
-
-std::optional<MappedFile> fileMappedAt(const void* address) {
-    const auto close = [](std::FILE* file) { std::fclose(file); };
-    const std::unique_ptr<std::FILE, decltype(close)> maps(std::fopen("/proc/self/maps", "re"),
-                                                           close);
-    const auto wanted = reinterpret_cast<std::uintptr_t>(address);
-    const auto number = [](std::string_view text) {
-        return parseInteger<std::uint64_t>(text, 16).value_or(0);
-    };
-    std::string buffer(8192, '\0');
-    // Each line is: begin-end permissions offset device inode path
-    while (maps &&
-           std::fgets(buffer.data(), static_cast<int>(buffer.size()), maps.get()) != nullptr) {
-        const std::string_view line = trim(std::string_view(buffer).substr(0, buffer.find('\0')));
-        const std::vector<std::string_view> columns = words(line);
-        if (columns.size() < 6 || !columns[5].starts_with('/'))
-            continue;
-        const std::vector<std::string_view> range = split(columns[0], '-');
-        if (wanted >= number(range.front()) && wanted < number(range.back()))
-            return MappedFile{std::string(line.substr(line.find('/'))),
-                              number(columns[2]) + wanted - number(range.front())};
-    }
-    return std::nullopt;
 }
 
 } // namespace rocm_ck::host

@@ -1,5 +1,7 @@
 rocm_ck_layer(split rocm_ck_object)
 
+target_sources(rocm_ck_split_finder PRIVATE ../compat/mapped_file.cpp)
+
 file(GLOB shim_sources CONFIGURE_DEPENDS shim/*.cpp)
 add_library(rocm_ck_shim SHARED ${shim_sources})
 target_link_libraries(rocm_ck_shim PRIVATE rocm_ck_split_finder rocm_ck_backend)

@@ -1,6 +1,7 @@
 // Stands between split binaries and a HIP runtime that knows only fat ones. These functions run
 // from other libraries' constructors and destructors, so nothing here has either.
 #include "split/shim/supplier.hpp"
+#include "split/wrapper.hpp"
 
 #include <dlfcn.h>
 
@@ -12,10 +13,10 @@ namespace {
 /// Looks in the loaded file that holds `address` and in what it needs; for null, in every global
 /// one.
 void* symbolSeenFrom(const void* address, const char* name) {
-    Dl_info info{};
-    if (address != nullptr && ::dladdr(address, &info) == 0)
+    const std::optional<std::string> file = address != nullptr ? loadedFileAt(address) : "";
+    if (!file)
         return nullptr;
-    void* library = ::dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    void* library = ::dlopen(file->empty() ? nullptr : file->c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr)
         return nullptr;
     void* symbol = ::dlsym(library, name);
@@ -38,16 +39,22 @@ void* hipFunction(const void* caller, const char* name) {
 using Register = void** (*)(const void*);
 using Unregister = void (*)(void**);
 
-/// HIP reads a bundle when it first needs it, so that must last until it is unregistered.
+/// What a binary's units share. HIP reads a bundle when it first needs it, so this must last until
+/// the last of them is unregistered.
+struct Binary {
+    Register real_register = nullptr;
+    Unregister real_unregister = nullptr;
+    std::unique_ptr<Supplier> supplier; ///< null for a fat binary, or one whose marker is unusable
+};
+
 struct Registration {
-    Unregister unregister = nullptr;
+    std::shared_ptr<Binary> binary;
     Wrapper wrapper;
-    std::unique_ptr<BundleImage> bundle;
 };
 
 struct State {
-    Supplier supplier;
     std::mutex mutex;
+    std::map<std::uint64_t, std::weak_ptr<Binary>> by_marker;
     std::multimap<void**, std::unique_ptr<Registration>> by_handle;
 };
 
@@ -56,19 +63,44 @@ State& state() {
     return *never_destroyed;
 }
 
-void** registerUnit(const Wrapper* wrapper) {
-    const auto real = reinterpret_cast<Register>(hipFunction(wrapper, "__hipRegisterFatBinary"));
-    if (real == nullptr)
+bool isSplit(const Wrapper& wrapper) {
+    return wrapper.magic == Wrapper::kSplit && wrapper.version == 1;
+}
+
+std::shared_ptr<Binary> binaryOf(const Wrapper& wrapper) {
+    if (isSplit(wrapper)) {
+        const std::scoped_lock lock(state().mutex);
+        if (std::shared_ptr<Binary> known = state().by_marker[wrapper.pointer].lock())
+            return known;
+    }
+    auto binary = std::make_shared<Binary>();
+    binary->real_register =
+        reinterpret_cast<Register>(hipFunction(&wrapper, "__hipRegisterFatBinary"));
+    binary->real_unregister =
+        reinterpret_cast<Unregister>(hipFunction(&wrapper, "__hipUnregisterFatBinary"));
+    if (binary->real_register == nullptr)
         throw std::runtime_error("no HIP runtime is loaded");
-    auto registration = std::make_unique<Registration>();
-    registration->unregister =
-        reinterpret_cast<Unregister>(hipFunction(wrapper, "__hipUnregisterFatBinary"));
-    if (wrapper->magic == Wrapper::kSplit && wrapper->version == 1) {
-        registration->bundle = state().supplier.bundleFor(*wrapper);
-        registration->wrapper.pointer = std::bit_cast<std::uint64_t>(registration->bundle->data());
+    if (!isSplit(wrapper))
+        return binary;
+    try {
+        binary->supplier = std::make_unique<Supplier>(std::bit_cast<const void*>(wrapper.pointer));
+    } catch (const Error& error) {
+        reportOnce(error.what());
+    }
+    const std::scoped_lock lock(state().mutex);
+    state().by_marker[wrapper.pointer] = binary;
+    return binary;
+}
+
+void** registerUnit(const Wrapper* wrapper) {
+    auto registration = std::make_unique<Registration>(Registration{binaryOf(*wrapper), {}});
+    const Binary& binary = *registration->binary;
+    if (isSplit(*wrapper)) {
+        registration->wrapper.pointer = std::bit_cast<std::uint64_t>(
+            binary.supplier ? binary.supplier->bundleFor(wrapper->index) : Supplier::emptyBundle());
         wrapper = &registration->wrapper;
     }
-    void** handle = real(wrapper);
+    void** handle = binary.real_register(wrapper);
     const std::scoped_lock lock(state().mutex);
     state().by_handle.emplace(handle, std::move(registration));
     return handle;
@@ -88,7 +120,7 @@ void unregisterUnit(void** handle) noexcept {
     const auto known = state().by_handle.extract(handle);
     lock.unlock();
     const Unregister real =
-        known ? known.mapped()->unregister
+        known ? known.mapped()->binary->real_unregister
               : reinterpret_cast<Unregister>(hipFunction(nullptr, "__hipUnregisterFatBinary"));
     if (real != nullptr)
         real(handle);

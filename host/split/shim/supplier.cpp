@@ -4,6 +4,8 @@
 #include "base/environment.hpp"
 #include "object/bundle.hpp"
 #include "split/feature_settings.hpp"
+#include "split/target_list.hpp"
+#include "split/wrapper.hpp"
 
 #include <sys/mman.h>
 
@@ -12,102 +14,115 @@
 namespace rocm_ck::host {
 namespace {
 
-struct Gpu {
-    TargetId id;
-    bool visible = true;
-};
+using Gpu = Supplier::Gpu;
+using CodeByTarget = std::map<std::string, Buffer>;
+
+void addGpu(std::vector<Gpu>& gpus, const TargetId& id, bool expected) {
+    const auto known = std::ranges::find(gpus, id, &Gpu::id);
+    if (known != gpus.end())
+        known->expected = known->expected || expected;
+    else if (!id.isNvidia())
+        gpus.push_back({id, expected});
+}
+
+/// The processors that the binary has code for; for another tool's file, all that there are.
+std::vector<TargetId> processorsOf(const SplitMarker& marker) {
+    std::vector<TargetId> processors;
+    processors.reserve(marker.processors.size());
+    for (const Bytes processor : marker.processors)
+        processors.push_back({std::string(processor), {}});
+    for (const TargetInfo& info : detail::kTargets)
+        if (marker.processors.empty() && info.isAmdProcessor())
+            processors.push_back({info.name, {}});
+    return processors;
+}
 
 /// Asking HIP would start it before the program has begun. Hidden GPUs count too, since the
 /// program may yet change which are hidden.
-std::vector<Gpu> findGpus() {
-    std::vector<Gpu> gpus;
-    if (const std::string_view list = environmentOrEmpty("ROCM_CK_SHIM_TARGETS"); !list.empty()) {
-        for (const std::string_view id : split(list, ','))
-            gpus.push_back({TargetId::parse(id)});
-        return gpus;
-    }
+void addGpusOfMachine(std::vector<Gpu>& gpus, const SplitMarker& marker) {
+    const std::string list(environmentOrEmpty("ROCM_CK_SHIM_TARGETS"));
+    for (const std::string& id : splitTargetList(list))
+        addGpu(gpus, TargetId::parse(id), true);
+    if (!list.empty())
+        return;
     const KfdTopology topology = readKfdTopology();
-    std::map<std::string, bool> processors;
-    for (const KfdGpu& gpu : topology.present)
-        processors[gpu.processor] = false;
     for (const KfdGpu& gpu : topology.visible)
-        processors[gpu.processor] = true;
-    gpus.reserve(processors.size());
-    for (const auto& [processor, visible] : processors)
-        gpus.push_back({{processor, {}}, visible});
-    return gpus;
+        addGpu(gpus, {gpu.processor, {}}, true);
+    // An override that is set after HIP has started has no effect.
+    for (const KfdGpu& gpu : topology.present)
+        for (const std::string& processor : {gpu.processor, gpu.real_processor})
+            addGpu(gpus, {processor, {}}, false);
+    // WSL does not say which GPU it has, so HIP chooses among all that is installed.
+    if (topology.present.empty() &&
+        identityOf(cat(environmentOrEmpty("ROCM_CK_SYSROOT"), "/dev/dxg")))
+        for (const TargetId& id : processorsOf(marker))
+            addGpu(gpus, id, false);
 }
 
-} // namespace
+/// The program may yet set HSA_OVERRIDE_GFX_VERSION, which people do to pass a GPU that has no code
+/// off as another of its generation.
+void addLikelyOverrides(std::vector<Gpu>& gpus, const SplitMarker& marker) {
+    const auto generation = [](std::string_view name) { return name.substr(0, name.size() - 2); };
+    const std::vector<TargetId> built_for = processorsOf(marker);
+    for (const Gpu& gpu : std::vector(gpus))
+        for (const TargetId& other : built_for)
+            if (gpu.expected && std::ranges::count(marker.processors, gpu.id.processor) == 0 &&
+                generation(other.processor) == generation(gpu.id.processor))
+                addGpu(gpus, other, false);
+}
 
-BundleImage::BundleImage(const std::map<std::string, Buffer>& code_by_target) {
+/// In `size` bytes, or for 0 in as many as it needs.
+std::unique_ptr<Pages> layOut(CodeByTarget code_by_target, std::size_t size) {
     std::vector<BundleEntry> entries{{std::string(kHostBundleId), 0, 0}};
-    std::vector<Bytes> contents{""};
+    std::vector<Buffer> contents(1);
     // Older runtimes take the first entry that fits, so what fits many GPUs goes last.
     for (const bool general : {false, true})
-        for (const auto& [target, code] : code_by_target)
+        for (auto& [target, code] : code_by_target)
             if (general == (target == kSpirvTarget || target.find("-generic") != Bytes::npos)) {
                 entries.push_back({bundleIdFor(target), 0, code.size()});
-                contents.push_back(code.view());
+                contents.push_back(std::move(code));
             }
     const std::string header = layOutBundle(entries);
-    size_ = entries.back().offset + entries.back().size;
-    void* pages =
-        ::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        throw std::bad_alloc();
-    data_ = static_cast<char*>(pages);
-    header.copy(data_, header.size());
-    for (std::size_t i = 0; i < entries.size(); ++i)
-        contents[i].copy(data_ + entries[i].offset, contents[i].size());
+    const std::size_t needed = entries.back().offset + entries.back().size;
+    if (size != 0 && needed > size)
+        throw Malformed("a unit's code is larger than its marker says");
+    auto pages = std::make_unique<Pages>(std::max(size, needed), PROT_READ | PROT_WRITE);
+    header.copy(pages->data(), header.size());
+    for (std::size_t i = 1; i < entries.size(); ++i)
+        std::exchange(contents[i], {})
+            .view()
+            .copy(pages->data() + entries[i].offset, entries[i].size);
+    return pages;
 }
 
-BundleImage::~BundleImage() { ::munmap(data_, size_); }
-
-class Supplier::Search {
+class Search {
 public:
-    Search(Supplier& supplier, const Wrapper& wrapper, std::map<std::string, Buffer>& code)
-        : supplier_(supplier), index_(wrapper.index), code_(code) {
-        const std::optional<MappedFile> mapped = fileMappedAt(&wrapper);
-        if (!mapped)
-            throw Error(ROCM_CK_IO_ERROR, "cannot find a split binary's path in /proc/self/maps");
-        binary_ = mapped->path;
-        const Bytes marker(std::bit_cast<const char*>(wrapper.pointer), SplitMarker::kMaxSize);
-        reading(binary_, [&] {
-            marker_ = SplitMarker::parse(marker);
-            MsgpackReader in(marker);
-            in.forEachPair([&](Bytes key) {
-                if (key == kProcessorsKey)
-                    built_for_ = split(in.string(), ',');
-                else
-                    in.skip();
-            });
-        });
-    }
+    Search(SplitBinary& binary, std::uint64_t unit, CodeByTarget& code)
+        : binary_(binary), marker_(binary.marker()), unit_(unit), code_(code) {}
 
     void run(const std::vector<Gpu>& gpus) {
+        const std::string spirv(kSpirvTarget);
+        const bool may_have_spirv = marker_.targets.empty() || isBuiltFor(spirv);
         const bool has_spirv =
-            lookUp(std::string(kSpirvTarget)).outcome == SplitLookup::Outcome::Found;
+            may_have_spirv && lookUp(spirv).outcome == SplitLookup::Outcome::Found;
         // A GPU that the binary never had code for, such as a desktop's integrated one, is worth a
         // line only if no other GPU has a pack either.
         bool any_pack = has_spirv;
-        std::vector<std::string> never_built;
+        std::vector<std::pair<std::string, Result>> never_built;
         for (const Gpu& gpu : gpus) {
-            const Result result = addCodeFor(gpu.id);
-            if (!gpu.visible)
+            Result result = addCodeFor(gpu.id);
+            const bool foreign =
+                std::ranges::count(result.problems, false, &PackProblem::missing) > 0;
+            any_pack = any_pack || (gpu.expected && result.has_pack);
+            if (result.has_code || (!foreign && (has_spirv || !gpu.expected)))
                 continue;
-            any_pack = any_pack || result.has_pack;
-            if (result.has_code || has_spirv)
-                continue;
-            const std::string message =
-                cat(binary_, " has no code for ", gpu.id.str(), ": ", join(problems_, "; "));
-            if (result.lost_pack || (built_for_.empty() && !result.has_pack))
-                supplier_.reportOnce(message);
+            if (foreign || result.lost_pack || (marker_.processors.empty() && !result.has_pack))
+                binary_.reportMiss(gpu.id.str(), result.problems);
             else
-                never_built.push_back(message);
+                never_built.emplace_back(gpu.id.str(), std::move(result));
         }
         for (std::size_t i = 0; !any_pack && i < never_built.size(); ++i)
-            supplier_.reportOnce(never_built[i]);
+            binary_.reportMiss(never_built[i].first, never_built[i].second.problems, false);
     }
 
 private:
@@ -115,19 +130,25 @@ private:
         bool has_code = false;
         bool has_pack = false;
         bool lost_pack = false; ///< one that the splitter wrote
+        std::vector<PackProblem> problems;
     };
 
+    bool isBuiltFor(std::string_view name) const {
+        return std::ranges::count(marker_.processors, name) +
+                   std::ranges::count(marker_.targets, name) >
+               0;
+    }
+
     Result addCodeFor(const TargetId& gpu) {
-        problems_.clear();
         Result result;
         std::vector<TargetId> unserved = everySettingOf(gpu);
         const std::size_t settings = unserved.size();
         for (const std::string_view processor : {std::string_view(gpu.processor), gpu.generic()}) {
             if (processor.empty() || unserved.empty())
                 break;
-            if (serve(unserved, processor))
+            if (serve(unserved, processor, result.problems))
                 result.has_pack = true;
-            else if (std::ranges::find(built_for_, processor) != built_for_.end())
+            else if (isBuiltFor(processor))
                 result.lost_pack = true;
         }
         result.has_code = unserved.size() < settings;
@@ -137,22 +158,23 @@ private:
     SplitLookup lookUp(const std::string& target) {
         const char* const text = target.c_str();
         try {
-            SplitLookup lookup = supplier_.finder_.find(marker_, binary_, index_, {&text, 1});
+            SplitLookup lookup = binary_.finder().find(marker_, binary_.path(), unit_, {&text, 1});
             if (lookup.outcome == SplitLookup::Outcome::Found) {
-                logDebug(binary_, ": supplying ", marker_.entryName(index_), " for ",
-                         lookup.target);
+                logDebug(binary_.path(), ": supplying ", withoutBuild(marker_.entryName(unit_)),
+                         " for ", lookup.target);
                 code_[lookup.target] = std::move(lookup.code);
             }
             return lookup;
         } catch (const Error& error) {
-            supplier_.reportOnce(error.what());
+            reportOnce(error.what());
             return {SplitLookup::Outcome::NoEntry, {}, {}, {}};
         }
     }
 
     /// Only the running HIP knows a GPU's feature settings, so it gets the code for each. Removes
     /// those that now have code. False if there is no pack for `processor`.
-    bool serve(std::vector<TargetId>& unserved, std::string_view processor) {
+    bool serve(std::vector<TargetId>& unserved, std::string_view processor,
+               std::vector<PackProblem>& problems) {
         bool has_pack = false;
         std::vector<TargetId> found;
         std::erase_if(unserved, [&](const TargetId& device) {
@@ -161,7 +183,10 @@ private:
             const SplitLookup lookup =
                 lookUp(TargetId{std::string(processor), device.features}.str());
             has_pack = has_pack || lookup.outcome != SplitLookup::Outcome::NoPack;
-            noteProblems(lookup, processor);
+            // The names with features in them are worth naming only if such a file is there.
+            std::ranges::copy_if(lookup.problems, std::back_inserter(problems), [&](auto& problem) {
+                return !problem.missing || problem.path.find(cat(processor, ":")) == Bytes::npos;
+            });
             const std::optional<TargetId> id = TargetId::tryParse(lookup.target);
             if (id)
                 found.push_back(*id);
@@ -170,42 +195,83 @@ private:
         return has_pack;
     }
 
-    void noteProblems(const SplitLookup& lookup, std::string_view processor) {
-        for (const std::string& tried : lookup.tried) {
-            // The names with features in them are worth naming only if such a file is there.
-            if (tried.find(cat(processor, ":")) != std::string::npos && tried.ends_with(".kpack"))
-                continue;
-            const std::string problem = tried.ends_with(".kpack") ? tried + " is missing" : tried;
-            if (std::ranges::find(problems_, problem) == problems_.end())
-                problems_.push_back(problem);
-        }
-    }
-
-    Supplier& supplier_;
-    std::uint64_t index_;
-    std::map<std::string, Buffer>& code_;
-    std::string binary_;
-    SplitMarker marker_;
-    std::vector<std::string_view> built_for_; ///< empty if another tool split it
-    std::vector<std::string> problems_;
+    SplitBinary& binary_;
+    const SplitMarker& marker_;
+    std::uint64_t unit_;
+    CodeByTarget& code_;
 };
 
-void Supplier::reportOnce(const std::string& message) {
-    const std::scoped_lock lock(mutex_);
-    if (reported_.insert(message).second)
-        std::fprintf(stderr, "rocm_ck: %s\n", printable(message).c_str());
+} // namespace
+
+Supplier::Supplier(const void* marker) : binary_(marker) {
+    const SplitMarker& known = binary_.marker();
+    if (binary_.finder().disabled()) {
+        gpus_are_final_ = true;
+        return;
+    }
+    addGpusOfMachine(gpus_, known);
+    std::vector<std::size_t> sizes(known.recordedUnits());
+    for (std::size_t unit = 0; unit < sizes.size(); ++unit)
+        sizes[unit] = known.sizeBound(unit);
+    if (!sizes.empty() && environmentOrEmpty("ROCM_CK_SHIM_LOADING") != "eager")
+        lazy_ = LazyPages::make(sizes, [this](auto unit, auto size) { return build(unit, size); });
+    if (lazy_) {
+        openPacks();
+    } else {
+        addLikelyOverrides(gpus_, known);
+        gpus_are_final_ = true;
+    }
 }
 
-std::unique_ptr<BundleImage> Supplier::bundleFor(const Wrapper& wrapper) {
-    std::map<std::string, Buffer> code;
+/// Now, so that they outlast an upgrade on disk, as a fat binary's code does.
+void Supplier::openPacks() {
+    const SplitMarker& marker = binary_.marker();
+    for (const Gpu& gpu : gpus_) {
+        std::vector<PackProblem> problems;
+        for (const std::string_view processor :
+             {std::string_view(gpu.id.processor), gpu.id.generic()})
+            if (std::ranges::count(marker.processors, processor) > 0)
+                binary_.packsFor(std::string(processor), problems);
+        // With no pack at all, nothing that the program does later can help.
+        if (gpu.expected && !problems.empty() && !binary_.hasAnyPack())
+            binary_.reportMiss(gpu.id.str(), problems);
+    }
+}
+
+std::unique_ptr<Pages> Supplier::build(std::uint64_t unit, std::size_t size) {
+    CodeByTarget code;
     try {
-        static const auto* const gpus = new std::vector(findGpus());
-        if (!gpus->empty() && !finder_.disabled())
-            Search(*this, wrapper, code).run(*gpus);
+        // HIP is reading, so it has started, and the program has had its say on which GPUs it sees.
+        if (!std::exchange(gpus_are_final_, true)) {
+            for (Gpu& gpu : gpus_)
+                gpu.expected = false;
+            addGpusOfMachine(gpus_, binary_.marker());
+        }
+        if (!gpus_.empty())
+            Search(binary_, unit, code).run(gpus_);
+        const bool guessed = std::ranges::none_of(gpus_, &Gpu::expected);
+        if (guessed && !gpus_.empty() && code.empty() && !binary_.hasAnyPack())
+            reportOnce(cat(binary_.path(), " has no code installed for any GPU: its packs are ",
+                           binary_.marker().search_paths.front()));
     } catch (const Error& error) {
         reportOnce(error.what());
     }
-    return std::make_unique<BundleImage>(code);
+    return layOut(std::move(code), size);
+}
+
+const void* Supplier::bundleFor(std::uint64_t unit) {
+    if (lazy_)
+        return unit < binary_.marker().recordedUnits() ? lazy_->slot(unit) : emptyBundle();
+    const std::scoped_lock lock(mutex_);
+    std::unique_ptr<Pages>& pages = built_[unit];
+    if (!pages)
+        pages = build(unit, 0);
+    return pages->data();
+}
+
+const void* Supplier::emptyBundle() {
+    static const Pages* const never_destroyed = layOut({}, 0).release();
+    return never_destroyed->data();
 }
 
 } // namespace rocm_ck::host
