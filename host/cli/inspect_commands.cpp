@@ -43,9 +43,7 @@ Json describeInput(const std::string& path) {
 } // namespace
 
 int runList(const PackCall& call) {
-    const Buffer head = File(call.input).head(kPtxHeadSize);
-    const bool unpacked =
-        hasElfMagic(head.view()) || hasBundleMagic(head.view()) || looksLikePtx(head.view());
+    const bool unpacked = isPackInput(File(call.input));
     const Json listing = unpacked ? describeInput(call.input) : describePack(call.input);
     if (call.json) {
         printJson(listing);

@@ -1,6 +1,6 @@
 #include "cli/output.hpp"
 #include "cli/split_commands.hpp"
-#include "split/prune.hpp"
+#include "split/fat_file.hpp"
 #include "split/staging.hpp"
 #include "split/tree.hpp"
 
@@ -18,7 +18,7 @@ int runPrune(const SplitCall& call) {
     Staging staging(directoryOf(call.output));
     const std::string staged = staging.newPath();
     const std::set<std::string> targets =
-        reading(call.input, [&] { return writePruned(FatBinary(call.input), keep, staged); });
+        reading(call.input, [&] { return FatFile(call.input).writePruned({keep}, staged); });
     const std::uint64_t size = File(staged).size();
     copyAttributes(input, staged);
     Staging::publish(staged, call.output);

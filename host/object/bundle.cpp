@@ -138,6 +138,8 @@ Expanded expand(const File& file, std::uint64_t offset, std::uint64_t available)
     return expanded;
 }
 
+} // namespace
+
 std::uint64_t skipZeros(const File& file, std::uint64_t at, std::uint64_t end) {
     constexpr std::uint64_t kPage = 4096;
     for (; at < end; at += kPage) {
@@ -148,13 +150,11 @@ std::uint64_t skipZeros(const File& file, std::uint64_t at, std::uint64_t end) {
     return end;
 }
 
-} // namespace
-
 std::string BundleEntry::target() const {
-    if (const std::optional<TargetId> gpu = TargetId::tryParse(id))
+    if (const std::optional<TargetId> gpu = TargetId::tryParse(id); gpu && !gpu->isNvidia())
         return gpu->str();
     const std::string_view last = std::string_view(id).substr(id.rfind('-') + 1);
-    return last == "amdgcnspirv" ? std::string(last) : id;
+    return last == kSpirvTarget ? std::string(last) : id;
 }
 
 bool hasBundleMagic(Bytes head) {
@@ -208,7 +208,7 @@ Buffer BundleReader::read(const File& file, const Bundle& bundle, const BundleEn
 }
 
 std::string bundleIdFor(std::string_view target) {
-    return cat(target == "amdgcnspirv" ? "hip-spirv64" : "hipv4-amdgcn", "-amd-amdhsa--", target);
+    return cat(target == kSpirvTarget ? "hip-spirv64" : "hipv4-amdgcn", "-amd-amdhsa--", target);
 }
 
 std::string layOutBundle(std::vector<BundleEntry>& entries) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct BundleEntry {
     std::string id;
     std::uint64_t offset = 0; ///< in the plain bundle
     std::uint64_t size = 0;
+    /// Of the code object, in a kind of bundle that compresses each entry by itself.
+    std::optional<std::uint64_t> expanded_size = {};
 
     /// The target ID; for an entry that is not for an AMD GPU, what follows its triple.
     std::string target() const;
@@ -34,6 +37,8 @@ struct Bundle {
 };
 
 bool hasBundleMagic(Bytes head);
+/// Where the first byte other than zero is, or `end`.
+std::uint64_t skipZeros(const File& file, std::uint64_t at, std::uint64_t end);
 
 /// The bundles in a range of a file, with zeros between them.
 std::vector<Bundle> scanBundles(const File& file, std::uint64_t offset, std::uint64_t size);
@@ -50,6 +55,7 @@ private:
     std::shared_ptr<const Buffer> cached_;
 };
 
+inline constexpr std::string_view kSpirvTarget = "amdgcnspirv";
 inline constexpr std::string_view kHostBundleId = "host-x86_64-unknown-linux-gnu-";
 std::string bundleIdFor(std::string_view target);
 

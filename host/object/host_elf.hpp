@@ -1,4 +1,4 @@
-// The tables of an executable or shared library that may be far too large to read whole.
+// The tables of an ELF file that may be far too large to read whole.
 #pragma once
 
 #include "base/file.hpp"
@@ -10,33 +10,32 @@
 
 namespace rocm_ck::host {
 
+struct FileRange {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+
+    std::uint64_t end() const { return offset + size; }
+};
+
 struct HostElf {
+    FileRange range; ///< in the file, which may be an archive. Other offsets count from its start
     Elf64_Ehdr header{};
     std::vector<Elf64_Phdr> segments;
     std::vector<Elf64_Shdr> sections;
     std::string section_names;
 
-    explicit HostElf(const File& file) : header(readElfHeader(file.head(sizeof header).view())) {
-        segments = loadArray<Elf64_Phdr>(
-            file.read(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)).view());
-        sections = loadArray<Elf64_Shdr>(
-            file.read(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)).view());
-        if (header.e_shstrndx != SHN_UNDEF && header.e_shstrndx < sections.size()) {
-            const Elf64_Shdr& names = sections[header.e_shstrndx];
-            section_names = file.read(names.sh_offset, names.sh_size).view();
-        }
-    }
+    explicit HostElf(const File& file) : HostElf(file, {0, file.size()}) {}
+    HostElf(const File& file, FileRange where);
 
+    /// Malformed if that lies outside `range`.
+    FileRange locate(std::uint64_t offset, std::uint64_t size) const;
+    Buffer read(const File& file, std::uint64_t offset, std::uint64_t size) const;
+    std::string_view nameOf(const Elf64_Shdr& section) const;
     /// The number of the first section of this name that has bytes in the file.
-    std::optional<std::size_t> find(std::string_view name) const {
-        for (std::size_t i = 0; i < sections.size() && !section_names.empty(); ++i)
-            if (sections[i].sh_type != SHT_NOBITS &&
-                stringAt(section_names, sections[i].sh_name) == name)
-                return i;
-        return std::nullopt;
-    }
+    std::optional<std::size_t> find(std::string_view name) const;
 };
 
-inline constexpr std::string_view kFatbinSection = ".hip_fatbin";
+/// Whether these bytes begin a little-endian ELF64 file that is not for a GPU.
+bool isHostElf(Bytes head);
 
 } // namespace rocm_ck::host

@@ -1,11 +1,12 @@
 #include "object/pack_inputs.hpp"
 
 #include "object/code_object.hpp"
-#include "object/host_elf.hpp"
+#include "object/code_sections.hpp"
 #include "object/kernel_keys.hpp"
 #include "object/ptx.hpp"
 #include "object/strip.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 namespace rocm_ck::host {
@@ -50,11 +51,14 @@ pack::Object prepareCodeObject(Buffer bytes, const InputOptions& options) {
     return {std::move(bytes), std::move(keys)};
 }
 
-/// A bundle may hold SPIR-V, bitcode or anything else, and that is packed as it is.
-bool isGpuElf(Bytes bytes) {
-    return hasElfMagic(bytes) && bytes.size() >= sizeof(Elf64_Ehdr) &&
-           (load<Elf64_Ehdr>(bytes).e_machine == EM_AMDGPU ||
-            load<Elf64_Ehdr>(bytes).e_machine == EM_CUDA);
+/// A bundle may hold SPIR-V, bitcode, code that is not yet linked or anything else, and that is
+/// packed as it is.
+bool isLoadableGpuElf(Bytes bytes) {
+    if (!hasElfMagic(bytes) || bytes.size() < sizeof(Elf64_Ehdr))
+        return false;
+    const auto header = load<Elf64_Ehdr>(bytes);
+    return header.e_machine == EM_AMDGPU ||
+           (header.e_machine == EM_CUDA && header.e_type != ET_REL);
 }
 
 } // namespace
@@ -71,35 +75,30 @@ std::vector<InputFile> listInputFiles(const std::vector<std::string>& paths) {
     return files;
 }
 
-std::vector<Bundle> bundlesIn(const File& file) {
-    const Buffer head = file.head(sizeof(Elf64_Ehdr));
-    if (hasBundleMagic(head.view()))
-        return scanBundles(file, 0, file.size());
-    if (!hasElfMagic(head.view()) || isGpuElf(head.view()))
-        return {};
-    const HostElf elf(file);
-    const std::optional<std::size_t> found = elf.find(kFatbinSection);
-    if (!found)
-        return {};
-    return scanBundles(file, elf.sections[*found].sh_offset, elf.sections[*found].sh_size);
+bool isPackInput(const File& file) {
+    const Buffer head = file.head(kPtxHeadSize);
+    return hasElfMagic(head.view()) || layoutOf(file) != FileLayout::Unknown ||
+           looksLikePtx(head.view());
 }
 
 std::vector<pack::Item> ItemMaker::fromBundle(const std::string& path, const Bundle& bundle,
-                                              const std::string& name) const {
+                                              const std::string& name,
+                                              const BundleKind& kind) const {
     std::vector<pack::Item> items;
     const auto shared = std::make_shared<const Bundle>(bundle);
     for (const BundleEntry& entry : shared->entries) {
         if (entry.isPlaceholder())
             continue;
-        const auto load = [maker = *this, path, shared, &entry] {
+        const auto load = [maker = *this, path, shared, &entry, &kind] {
             return reading(cat(path, ", entry ", entry.id), [&]() -> pack::Object {
-                Buffer bytes = maker.reader_->read(File(path), *shared, entry);
-                if (!isGpuElf(bytes.view()))
+                Buffer bytes = kind.codeObject(maker.reader_->read(File(path), *shared, entry));
+                if (!isLoadableGpuElf(bytes.view()))
                     return {std::move(bytes), {}};
                 return prepareCodeObject(std::move(bytes), maker.options_);
             });
         };
-        items.push_back({name, entry.target(), path, entry.size, load});
+        items.push_back(
+            {name, entry.target(), path, entry.expanded_size.value_or(entry.size), load});
     }
     return items;
 }
@@ -107,25 +106,30 @@ std::vector<pack::Item> ItemMaker::fromBundle(const std::string& path, const Bun
 std::vector<pack::Item> ItemMaker::fromFile(const InputFile& input) const {
     const File file(input.path);
     return reading(input.path, [&] {
-        const Buffer head = file.head(kPtxHeadSize);
-        const bool is_elf = hasElfMagic(head.view());
-        if (!is_elf && !hasBundleMagic(head.view()) && !looksLikePtx(head.view()))
+        if (!isPackInput(file))
             throw Malformed("it is not a code object, an offload bundle or a fat binary");
+        const FileLayout layout = layoutOf(file);
         std::vector<pack::Item> items;
-        const std::vector<Bundle> bundles = bundlesIn(file);
-        for (std::size_t i = 0; i < bundles.size(); ++i) {
-            const bool numbered = is_elf || bundles.size() > 1;
-            for (pack::Item& item : fromBundle(input.path, bundles[i],
-                                               numbered ? cat(input.name, "#", i) : input.name))
-                items.push_back(std::move(item));
+        std::size_t units = 0;
+        for (CodeSection& section : codeSectionsOf(file)) {
+            section.scan(file);
+            const bool numbered = layout != FileLayout::Bundles || section.bundles.size() > 1;
+            for (const Bundle& bundle : section.bundles) {
+                const std::string name = numbered ? cat(input.name, "#", units) : input.name;
+                std::ranges::move(fromBundle(input.path, bundle, name, *section.kind),
+                                  std::back_inserter(items));
+                ++units;
+            }
         }
         if (!items.empty())
             return items;
-        if (!bundles.empty())
+        if (units > 0)
             throw Malformed("its bundles hold no code");
+        if (layout == FileLayout::Pe || layout == FileLayout::Archive)
+            throw Malformed("it holds no device code");
 
         pack::withinLimit(file.size(), pack::kMaxObjectSize, "bytes in an object");
-        std::optional<std::string> target = targetFromHeader(head.view());
+        std::optional<std::string> target = targetFromHeader(file.head(kPtxHeadSize).view());
         if (!target)
             target = inspectCodeObject(file.read(0, file.size()).view()).target;
         const auto load = [path = input.path, size = file.size(), options = options_] {

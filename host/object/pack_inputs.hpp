@@ -1,7 +1,7 @@
 // Turns the files that users name into items for the pack writer.
 #pragma once
 
-#include "object/bundle.hpp"
+#include "object/bundle_kind.hpp"
 #include "pack/writer.hpp"
 
 #include <memory>
@@ -23,19 +23,20 @@ struct InputFile {
 /// Expands directories, leaving out hidden files.
 std::vector<InputFile> listInputFiles(const std::vector<std::string>& paths);
 
-/// The bundles of a bundle file or of a fat binary. Empty for anything else.
-std::vector<Bundle> bundlesIn(const File& file);
+/// Whether it begins like something that `pack` takes.
+bool isPackInput(const File& file);
 
 /// Makes items that open their files only while they load, so that any number can wait.
 class ItemMaker {
 public:
     explicit ItemMaker(InputOptions options) : options_(options) {}
 
-    /// A code object, a bundle or a fat binary. With several bundles, names end in `#` and the
-    /// bundle's number; those of a fat binary always do.
+    /// A code object, bundles, or a host binary or archive with bundles in it. With several
+    /// bundles, names end in `#` and the bundle's number; those from a host's file always do.
     std::vector<pack::Item> fromFile(const InputFile& input) const;
     std::vector<pack::Item> fromBundle(const std::string& path, const Bundle& bundle,
-                                       const std::string& name) const;
+                                       const std::string& name,
+                                       const BundleKind& kind = hipBundles()) const;
 
 private:
     InputOptions options_;

@@ -6,24 +6,14 @@
 #include "pack/pack.hpp"
 
 namespace rocm_ck::host {
-namespace {
 
-std::string labelFor(std::string_view target) {
-    if (const std::optional<TargetId> id = TargetId::tryParse(target))
-        return id->processor;
-    return std::string(target == kSpirvTarget ? target : "other");
-}
+bool isPackLabel(std::string_view label) { return isPartName(label); }
 
-} // namespace
-
-bool isPackLabel(std::string_view label) { return labelFor(label) == label; }
-
-void DevicePacks::add(const FatBinary& fat, const std::string& name) {
-    sources_[fat.file.path()] = fat.file.identity();
-    for (std::size_t i = 0; i < fat.bundles.size(); ++i)
-        for (pack::Item& item :
-             maker_.fromBundle(fat.file.path(), fat.bundles[i], cat(name, "#", i))) {
-            const std::string label = labelFor(item.target);
+void DevicePacks::add(const FatFile& fat, const std::string& name) {
+    sources_[fat.file().path()] = fat.file().identity();
+    for (std::size_t i = 0, units = fat.targets().size(); i < units; ++i)
+        for (pack::Item& item : fat.items(i, cat(name, "#", i), maker_)) {
+            const std::string label = partOf(item.target);
             item.output =
                 static_cast<std::size_t>(std::ranges::find(labels_, label) - labels_.begin());
             if (item.output == labels_.size())
@@ -35,8 +25,10 @@ void DevicePacks::add(const FatBinary& fat, const std::string& name) {
 std::vector<pack::PackSummary> DevicePacks::write(Staging& staging,
                                                   const pack::WriteOptions& options) const {
     std::vector<pack::Output> outputs(labels_.size());
-    for (pack::Output& output : outputs)
-        output.path = staging.newPath();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        outputs[i].path = staging.newPath();
+        outputs[i].stored = isMappedPart(labels_[i]) && !options.level;
+    }
     // Hashing on the way in saves reading, and perhaps expanding, every bundle a second time.
     std::vector<ContentHash> hashes(items_.size());
     std::vector<pack::Item> hashing = items_;

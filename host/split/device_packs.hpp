@@ -2,7 +2,7 @@
 #pragma once
 
 #include "object/pack_inputs.hpp"
-#include "split/fat_binary.hpp"
+#include "split/fat_file.hpp"
 #include "split/staging.hpp"
 
 #include <map>
@@ -18,7 +18,7 @@ public:
         : maker_({.strip_debug = strip_debug, .index_kernels = false}) {}
 
     /// Entries are numbered by bundle, as wrappers are, whatever targets each bundle has.
-    void add(const FatBinary& fat, const std::string& name);
+    void add(const FatFile& fat, const std::string& name);
     /// A processor, `amdgcnspirv`, or `other` for entries that are not understood.
     const std::vector<std::string>& labels() const { return labels_; }
     /// Writes a pack for each label, and reads every object back.

@@ -1,15 +1,11 @@
 // Where the parts of a host ELF file lie, in the file and in memory.
 #pragma once
 
-#include "object/host_elf.hpp"
+#include "split/fat_section.hpp"
 
 namespace rocm_ck::host {
 
 inline constexpr std::uint64_t kPageSize = 4096;
-
-constexpr bool within(std::uint64_t position, std::uint64_t start, std::uint64_t size) {
-    return position >= start && position - start < size;
-}
 
 inline bool hasBytes(const Elf64_Shdr& section) {
     return section.sh_type != SHT_NOBITS && section.sh_type != SHT_NULL && section.sh_size > 0;

@@ -1,10 +1,9 @@
 #include "split/elf_rewriter.hpp"
 
-#include "split/header_room.hpp"
+#include "split/cuda_table.hpp"
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 namespace rocm_ck::host {
 namespace {
@@ -31,14 +30,16 @@ std::uint64_t contentsEnd(const HostElf& elf) {
 
 void refuseWhatWouldBreak(const FatBinary& fat) {
     const HostElf& elf = fat.elf;
-    const Elf64_Shdr& code = elf.sections[fat.section];
-    std::size_t overlapping = 0;
-    for (const Elf64_Phdr& segment : elf.segments) {
-        if (segment.p_filesz > 0 && segment.p_offset < endOf(code) &&
-            endOf(segment) > code.sh_offset && ++overlapping > 1)
-            throw Malformed("its device code lies in more than one segment");
-        if (segment.p_type == PT_INTERP && elf.header.e_phoff > code.sh_offset)
-            throw Malformed("another tool has moved its program headers behind its device code");
+    for (const FatSection& code : fat.code) {
+        std::size_t overlapping = 0;
+        for (const Elf64_Phdr& segment : elf.segments) {
+            if (segment.p_filesz > 0 && segment.p_offset < code.range.end() &&
+                endOf(segment) > code.range.offset && ++overlapping > 1)
+                throw Malformed("its device code lies in more than one segment");
+            if (segment.p_type == PT_INTERP && elf.header.e_phoff > code.range.offset)
+                throw Malformed(
+                    "another tool has moved its program headers behind its device code");
+        }
     }
     const Elf64_Shdr& names = elf.sections[elf.header.e_shstrndx];
     if (isLoaded(names) || names.sh_type != SHT_STRTAB)
@@ -66,21 +67,10 @@ bool pointsToTable(const Elf64_Dyn& entry) {
 
 } // namespace
 
-struct ElfRewriter::Plan {
-    std::size_t load = 0;           ///< the segment that holds the device code
-    std::uint64_t header_bytes = 0; ///< by which the program headers grow
-    HeaderRoom room;
-    std::set<std::size_t> tables; ///< sections that need a new place
-    bool tables_in_place_of_code = false;
-    std::uint64_t used_end = 0; ///< of what takes the place of the device code
-    std::uint64_t cut = 0;      ///< by which everything behind it moves down in the file
-    bool divides = false;       ///< the segment goes on behind the cut
-};
-
-ElfRewriter::ElfRewriter(const FatBinary& fat, OutputFile& out)
-    : fat_(fat), out_(out), elf_(fat.elf) {
+ElfRewriter::ElfRewriter(const FatBinary& fat, const Replacement& replacement, OutputFile& out)
+    : fat_(fat), replacement_(replacement), out_(out), elf_(fat.elf),
+      alignment_(largestAlignment(fat.elf)), wrappers_(fat.wrappers.size()) {
     refuseWhatWouldBreak(fat);
-    copy(0, elf_.sections[fat.section].sh_offset);
 }
 
 void ElfRewriter::copy(std::uint64_t begin, std::uint64_t end) {
@@ -88,7 +78,7 @@ void ElfRewriter::copy(std::uint64_t begin, std::uint64_t end) {
 }
 
 std::string& ElfRewriter::edit(std::size_t section) {
-    if (section >= elf_.sections.size() || section == fat_.section ||
+    if (section >= elf_.sections.size() || fat_.codeSection(section) != nullptr ||
         !hasBytes(original().sections[section]))
         throw Malformed("it refers to section ", section, ", which is not a table");
     const auto [entry, is_new] = edited_.try_emplace(section);
@@ -113,91 +103,130 @@ void ElfRewriter::changeSymbols(Change change) {
     }
 }
 
-void ElfRewriter::redirect(std::uint32_t magic, const std::vector<std::uint64_t>& addresses) {
-    for (const WrapperSite& site : fat_.wrappers) {
-        const Wrapper wrapper{magic, 1, addresses[site.bundle],
-                              magic == Wrapper::kSplit ? site.bundle : site.value.index};
-        wrappers_.push_back(wrapper);
-        put(site.place, wrapper);
+void ElfRewriter::redirect(const FatSection& section, const std::vector<std::uint64_t>& addresses) {
+    const bool split = replacement_.marker != nullptr;
+    for (std::size_t i = 0; i < fat_.wrappers.size(); ++i) {
+        const WrapperSite& site = fat_.wrappers[i];
+        if (!within(site.unit, section.first_unit, addresses.size()))
+            continue;
+        wrappers_[i] = site.redirected(addresses[site.unit - section.first_unit], split);
+        put(site.place, wrappers_[i]);
         if (!site.relocation)
             continue;
         auto entry = load<Elf64_Rela>(edit(site.relocation->section), site.relocation->offset);
-        entry.r_info = R_X86_64_RELATIVE;
-        entry.r_addend = static_cast<std::int64_t>(wrapper.pointer);
+        entry.r_info = pointerRelocationsOf(elf_).relative;
+        entry.r_addend = static_cast<std::int64_t>(wrappers_[i].pointer);
         put(*site.relocation, entry);
     }
     changeSymbols([&](Elf64_Sym& symbol) {
-        if (symbol.st_shndx != fat_.section)
+        if (symbol.st_shndx != section.number ||
+            within(symbol.st_value, section.address, section.pinnedBytes()))
             return false;
-        symbol.st_value = addresses[fat_.bundleAt(symbol.st_value).value_or(0)];
+        const std::optional<std::size_t> bundle = section.bundleAt(symbol.st_value);
+        symbol.st_value = bundle && !split ? addresses[*bundle] : section.address;
         symbol.st_size = 0;
         return true;
     });
 }
 
-ElfRewriter::Plan ElfRewriter::plan(bool tables_in_place_of_code) {
-    const Elf64_Shdr& code = original().sections[fat_.section];
-    const std::uint64_t alignment = largestAlignment(original());
-    Plan plan;
-    plan.load = loadHolding(original(), code.sh_offset, code.sh_size).value_or(0);
-    plan.tables_in_place_of_code = tables_in_place_of_code;
-    const Elf64_Phdr& load = original().segments[plan.load];
-    const bool goes_on = load.p_vaddr + load.p_memsz > code.sh_addr + code.sh_size;
-    const bool cuts = endOf(code) - out_.size() >= alignment;
-    plan.divides = cuts && goes_on;
-    plan.header_bytes =
-        sizeof(Elf64_Phdr) * ((plan.divides ? 1 : 0) + (tables_in_place_of_code ? 0 : 1));
+bool ElfRewriter::needsMarkerSegment() const {
+    return replacement_.marker != nullptr && fat_.has(cudaBundles());
+}
+
+bool ElfRewriter::segmentGoesOn(const Elf64_Shdr& code) const {
+    const Elf64_Phdr& load =
+        original().segments[loadHolding(original(), code.sh_offset, code.sh_size).value_or(0)];
+    return load.p_vaddr + load.p_memsz > code.sh_addr + code.sh_size;
+}
+
+std::uint64_t ElfRewriter::offsetInCopy(std::uint64_t offset) const {
+    std::uint64_t removed = 0;
+    for (const Cut& cut : cuts_) {
+        if (offset < endOf(*cut.code))
+            return std::min(offset, cut.used_end) - removed;
+        removed += cut.size;
+    }
+    return offset - removed;
+}
+
+std::size_t ElfRewriter::newSegmentsAtMost(std::span<const FatSection* const> unwritten) const {
+    std::size_t count = needsMarkerSegment() ? 1 : 0;
+    for (const Cut& cut : cuts_)
+        count += segmentGoesOn(*cut.code) ? 1 : 0;
+    for (const FatSection* section : unwritten)
+        if (section->range.size >= alignment_ &&
+            segmentGoesOn(original().sections[section->number]))
+            ++count;
+    return count;
+}
+
+ElfRewriter::TablePlan ElfRewriter::planTables(std::size_t new_segments) {
+    TablePlan plan;
+    plan.header_bytes = new_segments * sizeof(Elf64_Phdr);
     plan.room = planHeaderRoom(original(), plan.header_bytes);
     if (plan.room.evicted)
         plan.tables.insert(*plan.room.evicted);
     for (const auto& [section, bytes] : edited_)
         if (bytes.size() > original().sections[section].sh_size)
             plan.tables.insert(section);
-    plan.used_end = out_.size();
-    if (tables_in_place_of_code) {
-        for (const std::size_t table : plan.tables)
-            plan.used_end = alignUp(plan.used_end, kTableAlignment) + edit(table).size();
-        if (plan.used_end + (cuts ? alignment : 0) > endOf(code))
-            return this->plan(false);
-    }
-    plan.cut = (endOf(code) - plan.used_end) / alignment * alignment;
     return plan;
 }
 
-void ElfRewriter::cutPages(const Plan& plan) {
-    if (plan.cut == 0)
-        return;
-    const Elf64_Shdr& code = original().sections[fat_.section];
-    const auto shift = [&](std::uint64_t& offset) {
-        if (offset >= endOf(code))
-            offset -= plan.cut;
-        else
-            offset = std::min(offset, plan.used_end);
-    };
-    Elf64_Phdr rest = elf_.segments[plan.load];
+std::uint64_t ElfRewriter::endOfTables(const TablePlan& plan) {
+    std::uint64_t end = plan.offset;
+    for (const std::size_t table : plan.tables)
+        end = alignUp(end, kTableAlignment) + edit(table).size();
+    return end;
+}
+
+/// Writes what replaces the first of them. The tables that need a place go behind it, if they fit.
+void ElfRewriter::replace(std::span<const FatSection* const> unwritten) {
+    const FatSection& section = *unwritten.front();
+    const Elf64_Shdr& code = original().sections[section.number];
+    const std::uint64_t start = out_.size();
+    const std::vector<std::uint64_t> addresses = replacement_.write(section, out_);
+    std::uint64_t used = out_.size() - start;
+    section.requireRoomFor(used);
+    elf_.sections[section.number].sh_size = used;
+    redirect(section, addresses);
+
+    const bool cuts = code.sh_size - used >= alignment_;
+    if (!tables_) {
+        TablePlan plan = planTables(newSegmentsAtMost(unwritten.subspan(cuts ? 0 : 1)));
+        plan.offset = out_.size();
+        plan.address = code.sh_addr + used;
+        const std::uint64_t with_tables = endOfTables(plan) - start;
+        if (with_tables + (cuts ? alignment_ : 0) <= code.sh_size) {
+            used = with_tables;
+            tables_ = std::move(plan);
+        }
+    }
+    const std::uint64_t freed = (code.sh_size - used) / alignment_ * alignment_;
+    if (freed > 0)
+        cuts_.push_back({&code, code.sh_offset + used, freed});
+    out_.padTo(start + code.sh_size - freed);
+}
+
+void ElfRewriter::divideSegment(const Cut& cut) {
+    const std::size_t load = loadHolding(elf_, cut.code->sh_offset, cut.code->sh_size).value_or(0);
+    Elf64_Phdr rest = elf_.segments[load];
     // strip expects a segment to start with a section.
     std::uint64_t resume = endOf(rest);
     for (const Elf64_Shdr& section : original().sections)
-        if (hasBytes(section) && section.sh_offset >= endOf(code))
+        if (hasBytes(section) && section.sh_offset >= endOf(*cut.code))
             resume = std::min(resume, section.sh_offset);
     const std::uint64_t skipped = resume - rest.p_offset;
     advance(rest, skipped);
     rest.p_filesz -= skipped;
     rest.p_memsz -= skipped;
 
-    Elf64_Phdr& first = elf_.segments[plan.load];
-    first.p_filesz = first.p_memsz = plan.used_end - first.p_offset;
-    if (plan.divides)
-        elf_.segments.insert(elf_.segments.begin() + static_cast<std::ptrdiff_t>(plan.load) + 1,
-                             rest);
-    for (Elf64_Phdr& segment : elf_.segments)
-        shift(segment.p_offset);
-    for (Elf64_Shdr& section : elf_.sections)
-        shift(section.sh_offset);
-    shift(elf_.header.e_phoff);
+    Elf64_Phdr& first = elf_.segments[load];
+    first.p_filesz = first.p_memsz = cut.used_end - first.p_offset;
+    if (segmentGoesOn(*cut.code))
+        elf_.segments.insert(elf_.segments.begin() + static_cast<std::ptrdiff_t>(load) + 1, rest);
 }
 
-void ElfRewriter::slideSections(const Plan& plan) {
+void ElfRewriter::slideSections(const TablePlan& plan) {
     // Backwards, so that a segment that has moved is not taken for the next section's.
     for (std::size_t n = plan.room.slid.size(); n-- > 0;) {
         edit(plan.room.slid[n]);
@@ -211,32 +240,35 @@ void ElfRewriter::slideSections(const Plan& plan) {
     }
 }
 
-void ElfRewriter::placeTables(const Plan& plan, std::uint64_t offset, std::uint64_t address) {
+void ElfRewriter::placeTables(const TablePlan& plan) {
+    std::uint64_t end = plan.offset;
     for (const std::size_t table : plan.tables) {
         Elf64_Shdr& section = elf_.sections[table];
-        section.sh_offset = alignUp(out_.size(), kTableAlignment);
-        section.sh_addr = address + section.sh_offset - offset;
+        section.sh_offset = alignUp(end, kTableAlignment);
+        section.sh_addr = plan.address + section.sh_offset - plan.offset;
         section.sh_size = edit(table).size();
-        out_.padTo(endOf(section));
+        end = endOf(section);
     }
 }
 
-void ElfRewriter::addSegmentForTables(const Plan& plan) {
+ElfRewriter::TablePlan ElfRewriter::addSegmentForTables() {
     std::uint64_t top = 0;
     for (const Elf64_Phdr& segment : original().segments)
         if (segment.p_type == PT_LOAD)
             top = segment.p_vaddr + segment.p_memsz;
-    const std::uint64_t alignment = largestAlignment(original());
-    const std::uint64_t offset = alignUp(out_.size(), kTableAlignment);
-    const std::uint64_t address = alignUp(top, alignment) + offset % alignment;
-    out_.padTo(offset);
-    placeTables(plan, offset, address);
-    const std::uint64_t size = out_.size() - offset;
+    TablePlan plan = planTables(newSegmentsAtMost({}) + 1);
+    if (plan.tables.empty())
+        return plan;
+    plan.offset = alignUp(out_.size(), kTableAlignment);
+    plan.address = alignUp(top, alignment_) + plan.offset % alignment_;
+    out_.padTo(endOfTables(plan));
+    const std::uint64_t size = out_.size() - plan.offset;
     auto behind_loads = elf_.segments.end();
     while (std::prev(behind_loads)->p_type != PT_LOAD)
         --behind_loads;
-    elf_.segments.insert(behind_loads,
-                         {PT_LOAD, PF_R, offset, address, address, size, size, alignment});
+    elf_.segments.insert(behind_loads, {PT_LOAD, PF_R, plan.offset, plan.address, plan.address,
+                                        size, size, alignment_});
+    return plan;
 }
 
 void ElfRewriter::followMovedSections() {
@@ -265,11 +297,25 @@ void ElfRewriter::followMovedSections() {
     }
 }
 
-void ElfRewriter::writeChanges(const Plan& plan) {
-    const std::uint64_t code_end = endOf(original().sections[fat_.section]);
+void ElfRewriter::nameMarker(std::size_t section) {
+    Elf64_Shdr& marker = elf_.sections[section];
+    std::string& names = edit(elf_.header.e_shstrndx);
+    marker.sh_name = static_cast<Elf64_Word>(names.size());
+    names += cat(kMarkerSection, '\0');
+    Elf64_Shdr& table = elf_.sections[elf_.header.e_shstrndx];
+    if (endOf(table) != out_.size())
+        table.sh_offset = out_.size();
+    table.sh_size = names.size();
+    out_.padTo(endOf(table));
+    if (needsMarkerSegment())
+        elf_.segments.push_back({kMarkerSegment, PF_R, marker.sh_offset, marker.sh_addr,
+                                 marker.sh_addr, marker.sh_size, marker.sh_size, 1});
+}
+
+void ElfRewriter::writeChanges() {
     for (const auto& [section, bytes] : edited_) {
         const Elf64_Shdr& old = original().sections[section];
-        const std::uint64_t offset = old.sh_offset - (old.sh_offset >= code_end ? plan.cut : 0);
+        const std::uint64_t offset = offsetInCopy(old.sh_offset);
         if (offset != elf_.sections[section].sh_offset)
             out_.overwrite(offset, std::string(old.sh_size, '\0'));
     }
@@ -289,35 +335,31 @@ void ElfRewriter::writeChanges(const Plan& plan) {
     out_.overwrite(0, bytesOf(elf_.header));
 }
 
-void ElfRewriter::finish(std::string_view name) {
-    const Elf64_Shdr& code = original().sections[fat_.section];
-    const std::uint64_t size = out_.size() - code.sh_offset;
-    if (size > code.sh_size)
-        throw Malformed("what replaces its device code needs ", size, " bytes, and only ",
-                        code.sh_size, " are there");
-    const Plan layout = plan(true);
-    elf_.sections[fat_.section].sh_size = size;
-    cutPages(layout);
-    slideSections(layout);
-    if (layout.tables_in_place_of_code)
-        placeTables(layout, code.sh_offset, code.sh_addr);
-    out_.padTo(endOf(code) - layout.cut);
-    copy(endOf(code), contentsEnd(original()));
-    if (!layout.tables_in_place_of_code)
-        addSegmentForTables(layout);
-    followMovedSections();
-
-    if (name != kFatbinSection) {
-        std::string& names = edit(elf_.header.e_shstrndx);
-        elf_.sections[fat_.section].sh_name = static_cast<Elf64_Word>(names.size());
-        names += cat(name, '\0');
-        Elf64_Shdr& table = elf_.sections[elf_.header.e_shstrndx];
-        if (endOf(table) != out_.size())
-            table.sh_offset = out_.size();
-        table.sh_size = names.size();
-        out_.padTo(endOf(table));
+void ElfRewriter::write() {
+    const std::vector<const FatSection*> order = inFileOrder(fat_.code);
+    std::uint64_t copied = 0;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+        copy(copied, order[i]->range.offset);
+        replace(std::span(order).subspan(i));
+        copied = order[i]->range.end();
     }
-    writeChanges(layout);
+    copy(copied, contentsEnd(original()));
+
+    for (const Cut& cut : cuts_)
+        divideSegment(cut);
+    for (Elf64_Phdr& segment : elf_.segments)
+        segment.p_offset = offsetInCopy(segment.p_offset);
+    for (Elf64_Shdr& section : elf_.sections)
+        section.sh_offset = offsetInCopy(section.sh_offset);
+    elf_.header.e_phoff = offsetInCopy(elf_.header.e_phoff);
+
+    const TablePlan plan = tables_ ? *tables_ : addSegmentForTables();
+    slideSections(plan);
+    placeTables(plan);
+    followMovedSections();
+    if (replacement_.marker != nullptr)
+        nameMarker(replacement_.marker->number);
+    writeChanges();
 }
 
 void ElfRewriter::verify(const File& written) const {
@@ -328,7 +370,7 @@ void ElfRewriter::verify(const File& written) const {
         throw Malformed("the copy's headers came out wrong");
     for (std::size_t i = 0; i < elf.sections.size(); ++i) {
         const Elf64_Shdr& section = elf.sections[i];
-        if (i == fat_.section || !hasBytes(section))
+        if (fat_.codeSection(i) != nullptr || !hasBytes(section))
             continue;
         const auto changed = edited_.find(i);
         std::uint64_t at = 0;
@@ -345,11 +387,8 @@ void ElfRewriter::verify(const File& written) const {
     const auto same = [](const WrapperSite& site, const Wrapper& wanted) {
         return bytesOf(site.value) == bytesOf(wanted);
     };
-    if (!std::ranges::equal(readWrappers(written, elf, elf.sections[fat_.section]), wrappers_,
-                            same))
+    if (!std::ranges::equal(readWrappers(written, elf, fat_.code), wrappers_, same))
         throw Malformed("the copy's wrappers came out wrong");
-    if (fat_.file.changedSinceOpened())
-        throw Malformed("it changed while it was being read");
 }
 
 } // namespace rocm_ck::host

@@ -12,11 +12,13 @@ constexpr std::uint64_t kWord = 8;
 
 class WrapperReader {
 public:
-    WrapperReader(const File& file, const HostElf& elf, const Elf64_Shdr& guarded)
-        : file_(file), elf_(elf), guarded_(guarded) {}
+    WrapperReader(const File& file, const HostElf& elf, const std::vector<FatSection>& guarded)
+        : file_(file), elf_(elf), guarded_(guarded), types_(pointerRelocationsOf(elf)) {}
 
     std::vector<WrapperSite> read() {
-        readSection();
+        for (const BundleKind* kind : bundleKinds())
+            if (std::ranges::count(guarded_, kind, &FatSection::kind) > 0)
+                readSection(*kind);
         for (std::size_t i = 0; i < elf_.sections.size(); ++i) {
             const Elf64_Shdr& table = elf_.sections[i];
             if (isLoaded(table) && table.sh_type == SHT_RELA)
@@ -39,29 +41,30 @@ private:
         return file_.read(section.sh_offset, section.sh_size);
     }
 
-    void readSection() {
-        const std::optional<std::size_t> found = elf_.find(kWrapperSection);
+    void readSection(const BundleKind& kind) {
+        const std::string_view name = kind.convention().wrapper_section;
+        const std::optional<std::size_t> found = elf_.find(name);
         if (!found || !isLoaded(elf_.sections[*found]))
-            throw Malformed("it has no section ", kWrapperSection, " to register its device code");
+            throw Malformed("it has no section ", name, " to register its device code");
         const Elf64_Shdr& section = elf_.sections[*found];
-        const Buffer bytes = contents(section);
-        for (std::uint64_t at = 0; at < bytes.size();) {
-            if (load<std::uint64_t>(bytes.view(), at) == 0) {
-                at += kWord;
-                continue;
-            }
-            by_pointer_[section.sh_addr + at + offsetof(Wrapper, pointer)] = {
-                {*found, at}, load<Wrapper>(bytes.view(), at), std::nullopt, 0};
-            at += sizeof(Wrapper);
-        }
+        std::vector<WrapperSite> sites;
+        listWrappers(kind, *found, section.sh_addr, contents(section).view(), sites);
+        for (const WrapperSite& site : sites)
+            by_pointer_[site.pointerAddress()] = site;
+    }
+
+    bool isGuarded(std::uint64_t address) const {
+        return std::ranges::any_of(guarded_, [&](const FatSection& code) {
+            const Elf64_Shdr& section = elf_.sections[code.number];
+            return within(address, section.sh_addr, section.sh_size);
+        });
     }
 
     /// The wrapper whose pointer is at `address`, if there is one.
     WrapperSite* relocate(std::uint64_t address, std::uint64_t target) {
         const auto site = by_pointer_.find(address);
         if (site == by_pointer_.end()) {
-            if (within(target, guarded_.sh_addr, guarded_.sh_size) ||
-                within(address, guarded_.sh_addr, guarded_.sh_size))
+            if (isGuarded(target) || isGuarded(address))
                 throw Malformed("something other than a wrapper refers to its device code, at 0x",
                                 hex(address));
             return nullptr;
@@ -82,12 +85,12 @@ private:
             const auto entry = load<Elf64_Rela>(entries.view(), at);
             const std::uint64_t type = ELF64_R_TYPE(entry.r_info);
             auto target = static_cast<std::uint64_t>(entry.r_addend);
-            if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT) {
+            if (type == types_.absolute || type == types_.global_data) {
                 // With -fgpu-rdc, the bundle may be an exported symbol.
                 const auto symbol =
                     load<Elf64_Sym>(symbols.view(), ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
                 target = symbol.st_shndx == SHN_UNDEF ? 0 : target + symbol.st_value;
-            } else if (type != R_X86_64_RELATIVE) {
+            } else if (type != types_.relative) {
                 target = 0;
             }
             if (WrapperSite* site = relocate(entry.r_offset, target))
@@ -119,64 +122,48 @@ private:
 
     const File& file_;
     const HostElf& elf_;
-    const Elf64_Shdr& guarded_;
+    const std::vector<FatSection>& guarded_;
+    PointerRelocations types_;
     std::map<std::uint64_t, WrapperSite> by_pointer_;
     std::set<std::uint64_t> relocated_;
 };
 
-std::size_t findDeviceCode(const HostElf& elf) {
-    if (elf.find(kMarkerSection))
-        throw Malformed("it is already split");
-    const std::optional<std::size_t> found = elf.find(kFatbinSection);
-    if (!found)
-        throw Malformed("it is not a fat binary: it has no section ", kFatbinSection);
-    if (elf.header.e_type != ET_DYN && elf.header.e_type != ET_EXEC)
-        throw Malformed("it is not an executable or a shared library: link it first");
-    if (elf.header.e_machine != EM_X86_64)
-        throw Malformed("it is for ELF machine ", elf.header.e_machine, ", not x86-64");
-    if (!isLoaded(elf.sections[*found]) || !hasBytes(elf.sections[*found]))
-        throw Malformed("its section ", kFatbinSection, " is empty or never loaded");
-    return *found;
-}
-
 } // namespace
 
+PointerRelocations pointerRelocationsOf(const HostElf& elf) {
+    if (elf.header.e_machine == EM_X86_64)
+        return {R_X86_64_RELATIVE, R_X86_64_64, R_X86_64_GLOB_DAT};
+    if (elf.header.e_machine == EM_AARCH64)
+        return {R_AARCH64_RELATIVE, R_AARCH64_ABS64, R_AARCH64_GLOB_DAT};
+    throw Malformed("it is for ELF machine ", elf.header.e_machine, ", not x86-64 or aarch64");
+}
+
 std::vector<WrapperSite> readWrappers(const File& file, const HostElf& elf,
-                                      const Elf64_Shdr& guarded) {
+                                      const std::vector<FatSection>& guarded) {
     return WrapperReader(file, elf, guarded).read();
 }
 
-FatBinary::FatBinary(const std::string& path)
-    : file(path), elf(file), section(findDeviceCode(elf)) {
+FatBinary::FatBinary(const File& opened) : file(opened), elf(file) {
+    if (elf.header.e_shnum != elf.sections.size() || elf.header.e_shstrndx >= elf.sections.size() ||
+        elf.sections.size() >= SHN_LORESERVE)
+        throw Malformed("it has too many sections for a linked file");
+    std::vector<CodeSection> found = registeredSectionsOf(elf);
+    for (const CodeSection& section : found)
+        if (!isLoaded(elf.sections[section.number]) || !hasBytes(elf.sections[section.number]))
+            throw Malformed("its section ", section.name, " is empty or never loaded");
     checkLayout(elf, file.size());
-    const Elf64_Shdr& code = elf.sections[section];
-    bundles = scanBundles(file, code.sh_offset, code.sh_size);
+    code = scanSections(file, std::move(found));
     wrappers = readWrappers(file, elf, code);
-    std::set<std::size_t> registered;
-    for (std::size_t i = 0; i < wrappers.size(); ++i) {
-        const Wrapper& value = wrappers[i].value;
-        if (value.magic != Wrapper::kFat || value.version != 1)
-            throw Malformed("wrapper ", i, " has an unknown magic number or version");
-        const std::optional<std::size_t> bundle = bundleAt(value.pointer);
-        if (!bundle)
-            throw Malformed("wrapper ", i, " does not point to one of its bundles");
-        wrappers[i].bundle = *bundle;
-        registered.insert(*bundle);
-    }
-    if (bundles.empty())
-        throw Malformed("its section ", kFatbinSection, " holds no bundle");
-    // Code reaches such a bundle without a relocation, so there is no way to redirect it.
-    for (std::size_t i = 0; i < bundles.size(); ++i)
-        if (!registered.contains(i))
-            throw Malformed("no wrapper points to bundle ", i, ", so something else may use it");
+    bindWrappers(code, wrappers);
 }
 
-std::optional<std::size_t> FatBinary::bundleAt(std::uint64_t address) const {
-    const auto start = [this](const Bundle& bundle) { return addressAt(bundle.offset); };
-    const auto found = std::ranges::lower_bound(bundles, address, {}, start);
-    if (found == bundles.end() || start(*found) != address)
-        return std::nullopt;
-    return found - bundles.begin();
+const FatSection* FatBinary::codeSection(std::size_t number) const {
+    const auto found = std::ranges::find(code, number, &FatSection::number);
+    return found != code.end() ? &*found : nullptr;
+}
+
+bool FatBinary::has(const BundleKind& kind) const {
+    return std::ranges::count(code, &kind, &FatSection::kind) > 0;
 }
 
 } // namespace rocm_ck::host

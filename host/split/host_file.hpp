@@ -1,17 +1,14 @@
-// The host-only copy of one fat binary.
+// What takes the place of the device code in a host file.
 #pragma once
 
-#include "split/fat_binary.hpp"
+#include "split/file_format.hpp"
 
 namespace rocm_ck::host {
 
-struct HostFileOptions {
-    std::string name; ///< of its entries in the packs, without `#` and the number
-    std::vector<std::string> search_paths;
-    std::string shim; ///< the library to link in, if any
-};
-
-/// Writes it, and reads it back.
-void writeHostFile(const FatBinary& fat, const HostFileOptions& options, const std::string& path);
+std::uint64_t markerCapacityOf(const FileFormat& format);
+/// It refers to its arguments.
+Replacement hostReplacement(const File& file, const FileFormat& format, Bytes marker);
+/// Nothing unless it is a host file.
+std::optional<FileRange> findMarker(const File& file);
 
 } // namespace rocm_ck::host

@@ -1,146 +1,115 @@
 #include "split/prune.hpp"
 
-#include "split/compress_bundle.hpp"
-#include "split/elf_rewriter.hpp"
-#include "split/feature_settings.hpp"
+#include "split/target_list.hpp"
 
 #include <algorithm>
 
 namespace rocm_ck::host {
 namespace {
 
-/// The entry that HIP would load on a device, or null.
-const BundleEntry* usedBy(const Bundle& bundle, const TargetId& device) {
-    const BundleEntry* best = nullptr;
-    const BundleEntry* spirv = nullptr;
-    Fit best_fit;
-    for (const BundleEntry& entry : bundle.entries) {
-        if (entry.isPlaceholder())
-            continue;
-        if (entry.target() == kSpirvTarget)
-            spirv = &entry;
-        const std::optional<TargetId> code = TargetId::tryParse(entry.id);
-        const Fit fit = code ? fitOf(*code, device) : Fit{};
-        if (fit.runs() && (best == nullptr || fit.rank() < best_fit.rank())) {
-            best = &entry;
-            best_fit = fit;
-        }
-    }
-    return best != nullptr ? best : spirv;
-}
-
-std::vector<BundleEntry> keptEntries(const Bundle& bundle, const KeptTargets& keep) {
-    std::set<const BundleEntry*> used;
+std::vector<BundleEntry> keptEntries(const FatSection& section, std::size_t number,
+                                     const KeptTargets& keep) {
+    const Bundle& bundle = section.bundles[number];
+    if (number < section.pinned)
+        return bundle.entries;
+    const std::vector<std::string> targets = targetsIn(bundle);
+    std::set<std::string> used;
     for (const TargetId& gpu : keep.gpus)
-        for (const TargetId& device : everySettingOf(gpu))
-            used.insert(usedBy(bundle, device));
+        for (std::string& target : section.kind->usedBy(targets, gpu))
+            used.insert(std::move(target));
+    if (keep.spirv)
+        used.emplace(kSpirvTarget);
     std::vector<BundleEntry> kept;
-    for (const BundleEntry& entry : bundle.entries) {
+    for (const BundleEntry& entry : bundle.entries)
         // Nothing says who uses an entry that is not understood, so it stays.
-        const bool optional =
-            entry.target() == kSpirvTarget ? !keep.spirv : TargetId::tryParse(entry.id).has_value();
-        if (!optional || used.contains(&entry))
+        if (const std::string target = entry.target();
+            used.contains(target) || !section.kind->partOf(target))
             kept.push_back(entry);
-    }
     return kept;
-}
-
-void requireCodeForEach(const FatBinary& fat, const KeptTargets& keep) {
-    std::set<std::string> present;
-    for (const Bundle& bundle : fat.bundles)
-        for (const BundleEntry& entry : bundle.entries)
-            if (!entry.isPlaceholder())
-                present.insert(entry.target());
-    const auto lacks = [&](std::string_view target) {
-        return Malformed("it has no code for ", target, ", only for ", join(present, ", "));
-    };
-    if (keep.spirv && !present.contains(std::string(kSpirvTarget)))
-        throw lacks(kSpirvTarget);
-    for (const TargetId& gpu : keep.gpus)
-        if (std::ranges::none_of(
-                fat.bundles, [&](const Bundle& bundle) { return usedBy(bundle, gpu) != nullptr; }))
-            throw lacks(gpu.str());
-}
-
-void writeBundle(const File& file, const Bundle& bundle, const std::vector<BundleEntry>& kept,
-                 OutputFile& out) {
-    const auto write = [&](Bytes bytes) { out.write(bytes); };
-    if (kept.size() == bundle.entries.size()) {
-        file.stream(bundle.offset, bundle.size, write);
-        return;
-    }
-    std::vector<BundleEntry> placed = kept;
-    std::string plain = layOutBundle(placed);
-    if (!bundle.compressed) {
-        const std::uint64_t start = out.size();
-        out.write(plain);
-        for (std::size_t i = 0; i < kept.size(); ++i) {
-            out.padTo(start + placed[i].offset);
-            file.stream(bundle.offset + kept[i].offset, kept[i].size, write);
-        }
-        return;
-    }
-    BundleReader reader;
-    for (std::size_t i = 0; i < kept.size(); ++i) {
-        plain.resize(placed[i].offset);
-        plain += reader.read(file, bundle, kept[i]).view();
-    }
-    out.write(compressBundleLike(file, bundle, plain));
-}
-
-void verifyBundles(const FatBinary& fat, const KeptTargets& keep, const FatBinary& pruned) {
-    BundleReader before;
-    BundleReader after;
-    bool same = pruned.bundles.size() == fat.bundles.size();
-    for (std::size_t i = 0; same && i < fat.bundles.size(); ++i)
-        same = std::ranges::equal(
-            keptEntries(fat.bundles[i], keep), pruned.bundles[i].entries,
-            [&](const BundleEntry& a, const BundleEntry& b) {
-                return a.id == b.id && before.read(fat.file, fat.bundles[i], a).view() ==
-                                           after.read(pruned.file, pruned.bundles[i], b).view();
-            });
-    if (!same)
-        throw Malformed("the copy's bundles came out wrong");
 }
 
 } // namespace
 
+std::vector<std::string> targetsIn(const Bundle& bundle) {
+    std::vector<std::string> targets;
+    for (const BundleEntry& entry : bundle.entries)
+        if (std::string target = entry.target();
+            !entry.isPlaceholder() && std::ranges::count(targets, target) == 0)
+            targets.push_back(std::move(target));
+    return targets;
+}
+
 KeptTargets KeptTargets::parse(std::string_view list) {
     KeptTargets keep;
-    for (const std::string_view id : split(list, ','))
-        if (trim(id) == kSpirvTarget)
+    for (const std::string& id : splitTargetList(std::string(list)))
+        if (id == kSpirvTarget)
             keep.spirv = true;
         else
             keep.gpus.push_back(TargetId::parse(id));
+    if (keep.gpus.empty() && !keep.spirv)
+        throw Error(ROCM_CK_INVALID_TARGET, "the list of targets to keep is empty");
     return keep;
 }
 
-std::set<std::string> writePruned(const FatBinary& fat, const KeptTargets& keep,
-                                  const std::string& path) {
-    requireCodeForEach(fat, keep);
-    OutputFile out(path);
-    ElfRewriter rewriter(fat, out);
-    std::vector<std::uint64_t> addresses;
-    std::set<std::string> targets;
-    for (const Bundle& bundle : fat.bundles) {
-        // As well aligned as it was, up to a page.
-        out.padTo(
-            alignUp(out.size(), std::uint64_t{1} << std::countr_zero(bundle.offset | kPageSize)));
-        addresses.push_back(fat.addressAt(out.size()));
-        const std::vector<BundleEntry> kept = keptEntries(bundle, keep);
-        writeBundle(fat.file, bundle, kept, out);
-        for (const BundleEntry& entry : kept)
-            if (!entry.isPlaceholder())
-                targets.insert(entry.target());
-    }
-    rewriter.redirect(Wrapper::kFat, addresses);
-    rewriter.finish(kFatbinSection);
-    out.commit();
+void requireCodeForEach(const UnitTargets& units, const KeptTargets& keep) {
+    std::set<std::string> present;
+    for (const std::vector<std::string>& targets : units)
+        present.insert(targets.begin(), targets.end());
+    const auto lacks = [&](std::string_view target) {
+        return Malformed("it has no code for ", target,
+                         present.empty() ? "" : ", only for " + join(present, ", "));
+    };
+    if (keep.spirv && !present.contains(std::string(kSpirvTarget)))
+        throw lacks(kSpirvTarget);
+    for (const TargetId& gpu : keep.gpus)
+        if (partsFor(gpu, units).empty())
+            throw lacks(gpu.str());
+}
 
-    const FatBinary pruned(path);
-    rewriter.verify(pruned.file);
-    verifyBundles(fat, keep, pruned);
-    return targets;
+Replacement prunedReplacement(const File& file, const KeptTargets& keep) {
+    return {[&](const FatSection& section, OutputFile& out) {
+        const ByteSink write = [&](Bytes bytes) { out.write(bytes); };
+        const std::uint64_t start = out.size();
+        std::vector<std::uint64_t> addresses;
+        for (std::size_t i = 0; i < section.bundles.size(); ++i) {
+            const Bundle& bundle = section.bundles[i];
+            const std::uint64_t before = section.addressOf(bundle);
+            // As well aligned as it was, as far as that is of use.
+            const std::uint64_t alignment =
+                std::uint64_t{1} << std::countr_zero(before | section.kind->convention().alignment);
+            addresses.push_back(i < section.pinned
+                                    ? before
+                                    : alignUp(section.address + out.size() - start, alignment));
+            out.padTo(start + addresses.back() - section.address);
+            const std::vector<BundleEntry> kept = keptEntries(section, i, keep);
+            if (kept.size() == bundle.entries.size())
+                file.stream(bundle.offset, bundle.size, write);
+            else
+                section.kind->write(file, bundle, kept, write);
+        }
+        return addresses;
+    }};
+}
+
+void verifyPruned(const File& file, const FileFormat& format, const KeptTargets& keep,
+                  const File& copy, const FileFormat& pruned) {
+    BundleReader before;
+    BundleReader after;
+    const auto sameCode = [&](const FatSection& old, const FatSection& now) {
+        bool same = old.bundles.size() == now.bundles.size();
+        for (std::size_t i = 0; same && i < old.bundles.size(); ++i)
+            same = std::ranges::equal(keptEntries(old, i, keep), now.bundles[i].entries,
+                                      [&](const BundleEntry& a, const BundleEntry& b) {
+                                          return a.id == b.id &&
+                                                 before.read(file, old.bundles[i], a).view() ==
+                                                     after.read(copy, now.bundles[i], b).view();
+                                      });
+        return same;
+    };
+    if (!std::ranges::equal(format.sections(), pruned.sections(), sameCode) ||
+        !std::ranges::equal(format.wrappers(), pruned.wrappers(), {}, &WrapperSite::unit,
+                            &WrapperSite::unit))
+        throw Malformed("the copy's bundles came out wrong");
 }
 
 } // namespace rocm_ck::host

@@ -1,23 +1,20 @@
-// An ordinary fat binary with less in it.
+// What takes the place of the device code in a pruned file: the same bundles, with less in them.
 #pragma once
 
-#include "base/target_id.hpp"
-#include "split/fat_binary.hpp"
-
-#include <set>
+#include "split/fat_file.hpp"
+#include "split/file_format.hpp"
 
 namespace rocm_ck::host {
 
-struct KeptTargets {
-    std::vector<TargetId> gpus;
-    bool spirv = false; ///< even where every GPU has machine code
+/// Malformed unless some unit has code for each of the targets.
+void requireCodeForEach(const UnitTargets& units, const KeptTargets& keep);
+/// It refers to its arguments.
+Replacement prunedReplacement(const File& file, const KeptTargets& keep);
+/// Malformed unless the copy has exactly the entries that were to be kept.
+void verifyPruned(const File& file, const FileFormat& format, const KeptTargets& keep,
+                  const File& copy, const FileFormat& pruned);
 
-    /// From a comma-separated list.
-    static KeptTargets parse(std::string_view list);
-};
-
-/// Writes the copy, and reads it back. Returns the targets of the code that is left.
-std::set<std::string> writePruned(const FatBinary& fat, const KeptTargets& keep,
-                                  const std::string& path);
+/// Each once, in the order of the entries.
+std::vector<std::string> targetsIn(const Bundle& bundle);
 
 } // namespace rocm_ck::host

@@ -3,7 +3,7 @@
 #include "object/split_marker.hpp"
 #include "pack/pack.hpp"
 #include "split/device_packs.hpp"
-#include "split/host_file.hpp"
+#include "split/marker_writer.hpp"
 #include "split/tree.hpp"
 
 #include <unistd.h>
@@ -94,16 +94,12 @@ private:
             return true;
         if (!node.isFile())
             return false;
-        const File file(node.source);
-        if (!file.head(EI_NIDENT).view().starts_with(ELFMAG "\2\1"))
-            return false;
         try {
-            const HostElf elf(file);
-            if (!elf.find(kFatbinSection) || elf.find(kMarkerSection))
-                return false;
-            if (elf.header.e_type == ET_DYN || elf.header.e_type == ET_EXEC)
-                return true;
-            report_.warnings.push_back(node.source + " keeps its device code: it is not linked");
+            const FileKind::Role role = recognise(File(node.source)).role;
+            if (role == FileKind::Role::Unlinked)
+                report_.warnings.push_back(node.source +
+                                           " keeps its device code: it is not linked");
+            return role == FileKind::Role::Fat;
         } catch (const Malformed& error) {
             report_.warnings.push_back(cat(node.source, " is copied as it is: ", error.what()));
         }
@@ -130,10 +126,14 @@ private:
             return;
         }
         reading(node.source, [&] {
-            const FatBinary fat(node.source);
-            writeHostFile(fat, {node.name, searchPaths(links), options_.shim}, path);
+            const FatFile fat(node.source);
+            MarkerContents marker{node.name, searchPaths(links), "", {}, {}};
+            for (const std::vector<std::string>& unit : fat.targets())
+                for (const std::string& target : unit)
+                    marker.parts[target] = partOf(target);
+            fat.writeHost({encodeMarker(marker, fat.markerCapacity()), options_.shim}, path);
             packs_.add(fat, node.name);
-            report_.files.push_back({pathOf(node.name), fat.file.size(), File(path).size()});
+            report_.files.push_back({pathOf(node.name), fat.file().size(), File(path).size()});
         });
     }
 

@@ -11,7 +11,7 @@ add_custom_command(OUTPUT fuzz_parsers
     COMMAND "${ROCM_CK_CLANG}" -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined
             -fno-sanitize-recover=all -DMSGPACK_NO_BOOST -MD -MF fuzz_parsers.d "-I${PROJECT_SOURCE_DIR}/host"
             "-I${PROJECT_SOURCE_DIR}/host/include" "-I${PROJECT_SOURCE_DIR}/rocm_ck/include"
-            "-I${ROCM_CK_TESTS_DIR}" unity.cpp -lzstd -lz -lmd -o fuzz_parsers
+            "-I${ROCM_CK_TESTS_DIR}" unity.cpp -lzstd -lz -lmd -llz4 -o fuzz_parsers
     DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/unity.cpp" DEPFILE fuzz_parsers.d VERBATIM)
 add_custom_target(fuzzers ALL DEPENDS fuzz_parsers)
 rocm_ck_shell_test(fuzz.parsers run.sh)

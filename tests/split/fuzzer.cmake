@@ -14,13 +14,16 @@ function(compile_for_fuzzer folder)
         DEPFILE ${folder}.d
         VERBATIM)
 endfunction()
-compile_for_fuzzer(base file hash output_file target_id text)
-compile_for_fuzzer(pack format)
-compile_for_fuzzer(object bundle elf)
-compile_for_fuzzer(split compress_bundle elf_layout elf_rewriter fat_binary header_room host_file
-    link_shim prune host_elf_fuzzer)
+compile_for_fuzzer(object archive bundle code_sections compress_bundle cuda_bundles cuda_target
+    hip_bundles host_elf pe)
+compile_for_fuzzer(split elf_format elf_layout elf_object elf_rewriter fat_binary fat_file fat_section
+    header_room host_file link_shim pe_binary pe_format prune unlinked_format host_elf_fuzzer)
+# The other fuzzer covers what these libraries add.
+set(libraries rocm_ck_object rocm_ck_pack rocm_ck_base)
+list(TRANSFORM libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE library_files)
 add_custom_command(OUTPUT host_elf_fuzzer
-    COMMAND ${fuzz_compiler} base.o pack.o object.o split.o -o host_elf_fuzzer ${SPLIT_TEST_LIBS_LDFLAGS}
-    DEPENDS base.o pack.o object.o split.o
+    COMMAND ${fuzz_compiler} object.o split.o ${library_files} -o host_elf_fuzzer
+        ${SPLIT_TEST_LIBS_LDFLAGS} -llz4
+    DEPENDS object.o split.o ${libraries}
     VERBATIM)
 add_custom_target(split_fuzzer ALL DEPENDS host_elf_fuzzer)

@@ -1,7 +1,6 @@
 // Splits and prunes arbitrary bytes. Each must be refused, or give a copy that passes its checks.
 #include "base/output_file.hpp"
-#include "split/host_file.hpp"
-#include "split/prune.hpp"
+#include "split/fat_file.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,11 +29,24 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (::ftruncate(input.get(), 0) != 0 ||
         ::pwrite(input.get(), data, size, 0) != static_cast<ssize_t>(size))
         std::abort();
-    attempt([] {
-        const FatBinary fat(cat("/proc/self/fd/", input.get()));
-        attempt([&] { writeHostFile(fat, {"a", {"b"}, ""}, output); });
-        attempt([&] { writeHostFile(fat, {"a", {"b"}, "shim"}, output); });
-        attempt([&] { writePruned(fat, KeptTargets::parse("gfx1100"), output); });
+    const std::string path = cat("/proc/self/fd/", input.get());
+    attempt([&] { readMarker(File(path)); });
+    attempt([&] {
+        BundleReader reader;
+        const File file(path);
+        for (CodeSection& section : codeSectionsOf(file)) {
+            section.scan(file);
+            for (const Bundle& bundle : section.bundles)
+                for (const BundleEntry& entry : bundle.entries)
+                    attempt([&] { section.kind->codeObject(reader.read(file, bundle, entry)); });
+        }
+    });
+    attempt([&] {
+        const FatFile fat(path);
+        attempt([&] { fat.writeHost({"marker", "", true}, output); });
+        attempt([&] { fat.writeHost({"marker", "shim", false}, output); });
+        attempt(
+            [&] { fat.writePruned({KeptTargets::parse("gfx1100,sm_86"), false, true}, output); });
         ::unlink(output.c_str());
     });
     return 0;

@@ -34,9 +34,9 @@ damaged 'lies beyond its end' .hip_fatbin 44 ff
 damaged 'unknown magic number or version' .hipFatBinSegment 4 02
 damaged 'wrapper 1 does not point to one of its bundles' .hipFatBinSegment 32 01
 damaged 'no wrapper points to bundle 0' .hipFatBinSegment 0 "$(printf '00%.0s' {1..24})"
-cp program arm
-printf '\267' | dd of=arm bs=1 seek=18 conv=notrunc status=none
-refused 'not x86-64' arm
+cp program riscv
+printf '\363' | dd of=riscv bs=1 seek=18 conv=notrunc status=none
+refused 'not x86-64 or aarch64' riscv
 link_with_hip android -shared -fuse-ld=lld -Wl,--pack-dyn-relocs=android "$objects/plain1.o"
 refused 'no relocation of a known kind' android
 echo '.section .hip_fatbin,"a"; inside: .byte 0; .data; .quad inside' >pointer.s

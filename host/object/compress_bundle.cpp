@@ -1,4 +1,4 @@
-#include "split/compress_bundle.hpp"
+#include "object/compress_bundle.hpp"
 
 #include "object/md5.hpp"
 
