@@ -5,6 +5,7 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(ROCM_CK_MSGPACK_INCLUDE_DIR msgpack/pack.hpp REQUIRED)
+find_library(ROCM_CK_CSV csv REQUIRED)
 # Static if there is one, so that librocm_ck is not tied to one release of Boost.
 find_library(ROCM_CK_BOOST_CONTEXT NAMES libboost_context.a boost_context REQUIRED)
 
@@ -40,10 +41,11 @@ foreach(layer rocm_ck_object rocm_ck_catalogue)
     target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 
-# Links with only the symbols of an export map showing.
+# Links with only the symbols of an export map showing. The library stays loaded after dlclose():
+# GPU runtimes keep pointers into its memory, and what it knows of them could not be freed safely.
 function(rocm_ck_export_only target map)
     set(map "${CMAKE_CURRENT_SOURCE_DIR}/${map}")
-    target_link_options(${target} PRIVATE "-Wl,--version-script=${map}")
+    target_link_options(${target} PRIVATE "-Wl,--version-script=${map}" LINKER:-z,nodelete)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS "${map}" VERSION ${PROJECT_VERSION} SOVERSION 0)
 endfunction()
 
@@ -58,6 +60,7 @@ set_target_properties(rocm_ck_host PROPERTIES
 rocm_ck_export_only(rocm_ck_host api/exports.map)
 
 add_subdirectory(ops)
+target_link_libraries(rocm_ck_checks PRIVATE "${ROCM_CK_CSV}")
 
 add_library(rocm_ck_split_finder STATIC compat/split_finder.cpp)
 target_link_libraries(rocm_ck_split_finder PUBLIC rocm_ck_pack)

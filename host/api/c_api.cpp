@@ -1,6 +1,8 @@
 // The exported functions. Each checks its pointers, and turns exceptions into a status.
+#include "api/c_calls.hpp"
 #include "api/catalog.hpp"
 #include "api/devices.hpp"
+#include "base/uncancellable.hpp"
 
 #include <rocm_ck/rocm_ck.h>
 
@@ -8,52 +10,10 @@
 
 using namespace rocm_ck::host;
 
-struct rocm_ck_records {
-    using Row = std::map<std::string_view, std::string>;
-    std::vector<Row> rows;
-};
-
 namespace {
 
 // A fixed buffer, so that even running out of memory can be reported.
 thread_local std::array<char, 2048> last_message{};
-
-rocm_ck_status fail(rocm_ck_status status, const char* message) {
-    std::snprintf(last_message.data(), last_message.size(), "%s", message);
-    return status;
-}
-
-template <class Body>
-rocm_ck_status guarded(Body body) noexcept {
-    try {
-        body();
-        return ROCM_CK_OK;
-    } catch (const Error& error) {
-        return fail(error.status(), error.what());
-    } catch (const std::bad_alloc&) {
-        return fail(ROCM_CK_OUT_OF_MEMORY, "out of memory");
-    } catch (const std::exception& error) {
-        return fail(ROCM_CK_INTERNAL_ERROR, error.what());
-    } catch (...) {
-        return fail(ROCM_CK_INTERNAL_ERROR, "a GPU runtime or an op family threw an exception");
-    }
-}
-
-template <class T>
-T* required(T* pointer, const char* name) {
-    if (pointer == nullptr) [[unlikely]]
-        throw Error(ROCM_CK_INVALID_ARGUMENT, name, " is null");
-    return pointer;
-}
-
-/// Clears the result first, so that it is defined after a failure too.
-template <class T, class Make>
-rocm_ck_status produce(T* out, Make make) {
-    return guarded([&] {
-        *required(out, "the pointer for the result") = T{};
-        *out = make();
-    });
-}
 
 template <class Range, class ToRow>
 rocm_ck_records* recordsOf(const Range& items, ToRow to_row) {
@@ -84,22 +44,39 @@ rocm_ck_records::Row rowOf(const InventoryItem& item) {
     return row;
 }
 
+void answerFor(rocm_ck_catalog& catalog, const Destination& destination,
+               const rocm_ck_request& request, rocm_ck_records::Row& row) {
+    row["target"] = destination.target.str();
+    row["provisional"] = textOf(!destination.caveat.empty());
+    Found found = catalog.query(destination, request);
+    if (!destination.caveat.empty())
+        found.assumptions.push_back(destination.caveat);
+    row["kernel"] = found.kernel;
+    row["code_target"] = found.code_target;
+    row["pack"] = found.pack;
+    row["provisional"] = textOf(!found.assumptions.empty());
+    row["message"] = printable(
+        cat("'", found.kernel, "' on ", row["target"], " is available: ", found.code_target,
+            " code in ", found.pack, found.assumptions.empty() ? "" : ", assuming that ",
+            join(found.assumptions, " and that "),
+            found.ignored_tables.empty() ? "" : "; a tuning table is ignored: ",
+            join(found.ignored_tables, "; ")));
+}
+
 void answer(rocm_ck_catalog& catalog, const char* where, const rocm_ck_request& request,
             rocm_ck_records::Row& row) {
-    const Destination destination = destinationOf(where);
-    row["target"] = destination.target.str();
+    const Uncancellable scope;
     try {
-        const Found found = catalog.query(destination, request);
-        row["kernel"] = found.kernel;
-        row["code_target"] = found.code_target;
-        row["pack"] = found.pack;
-        row["provisional"] = textOf(!found.assumptions.empty());
-        row["message"] = printable(cat(
-            "'", found.kernel.empty() ? request.name : found.kernel, "' on ",
-            destination.target.str(), " is available: ", found.code_target, " code in ", found.pack,
-            found.assumptions.empty() ? "" : ", assuming that ", found.assumptions));
+        answerFor(catalog, destinationOf(where), request, row);
+    } catch (const UnlistedDevice&) {
+        row["provisional"] = textOf(true);
+        throw;
     } catch (const Miss& miss) {
         row["package"] = miss.package();
+        if (miss.sound_entry) {
+            row["pack"] = miss.sound_entry->pack;
+            row["code_target"] = miss.sound_entry->code_target;
+        }
         throw;
     }
 }
@@ -115,6 +92,11 @@ rocm_ck_status copy(rocm_ck_device device, void* to, const void* from, size_t si
 }
 
 } // namespace
+
+rocm_ck_status rocm_ck::host::fail(rocm_ck_status status, const char* message) {
+    std::snprintf(last_message.data(), last_message.size(), "%s", message);
+    return status;
+}
 
 const char* rocm_ck_version() { return ROCM_CK_VERSION_TEXT; }
 const char* rocm_ck_last_message() { return last_message.data(); }
@@ -163,6 +145,7 @@ void rocm_ck_records_free(rocm_ck_records* records) { delete records; }
 
 rocm_ck_status rocm_ck_list_devices(rocm_ck_records** out_devices) {
     return produce(out_devices, [] {
+        const Uncancellable scope;
         return recordsOf(knownDevices(), [](const KnownDevice& device) {
             return rocm_ck_records::Row{{"device", deviceName(device.id)},
                                         {"backend", backendName(device.id)},
@@ -207,7 +190,10 @@ rocm_ck_status rocm_ck_open(const rocm_ck_catalog_options* options, rocm_ck_cata
     });
 }
 
-void rocm_ck_close(rocm_ck_catalog* catalog) { delete catalog; }
+void rocm_ck_close(rocm_ck_catalog* catalog) {
+    const Uncancellable scope;
+    delete catalog;
+}
 
 rocm_ck_status rocm_ck_release(rocm_ck_catalog* catalog) {
     return guarded([&] { required(catalog, "catalog")->release(); });

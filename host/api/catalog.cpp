@@ -2,7 +2,7 @@
 
 #include "api/devices.hpp"
 #include "base/environment.hpp"
-#include "catalogue/explain.hpp"
+#include "base/uncancellable.hpp"
 #include "ops/builtin_families.hpp"
 
 #include <dlfcn.h>
@@ -24,8 +24,14 @@ std::string findOwnDirectory() noexcept {
     return path.empty() ? path : directoryOf(path) + "/rocm_ck";
 }
 
-// Found as the library loads: the path may be relative, and the program may change directory.
-const std::string own_directory = findOwnDirectory();
+/// Never destroyed, because exit handlers may open catalogs.
+const std::string& ownDirectory() {
+    static const auto* const directory = new std::string(findOwnDirectory());
+    return *directory;
+}
+
+// The library's path may be relative, and the program may change directory.
+[[gnu::constructor]] void findOwnDirectoryOnLoading() { ownDirectory(); }
 
 std::string_view orEmpty(const char* text) { return text != nullptr ? text : ""; }
 
@@ -33,7 +39,7 @@ std::vector<std::string> searchOrder(const rocm_ck_catalog_options& options) {
     std::vector<std::string_view> named = split(environmentOrEmpty("ROCM_CK_PATH"), ':');
     for (const char* const* next = options.directories; next != nullptr && *next != nullptr; ++next)
         named.emplace_back(*next);
-    named.emplace_back(own_directory);
+    named.emplace_back(ownDirectory());
     std::vector<std::string> order;
     for (const std::string_view directory : named) {
         // An empty element is not the current directory: packs are code.
@@ -98,10 +104,10 @@ ProblemValues rocm_ck::host::problemValues(const std::int64_t* values, std::size
 }
 
 rocm_ck_catalog::rocm_ck_catalog(const rocm_ck_catalog_options& options)
-    : package_prefix_(orEmpty(options.package).empty() ? kDefaultPackagePrefix : options.package),
+    : package_prefix_(orEmpty(options.package)),
       shelf_(searchOrder(options), std::string(orEmpty(options.name))) {
     for (const auto* next = options.families; next != nullptr && *next != nullptr; ++next) {
-        if ((*next)->abi != ROCM_CK_FAMILY_ABI)
+        if ((*next)->abi < 1 || (*next)->abi > ROCM_CK_FAMILY_ABI)
             throw Error(ROCM_CK_INVALID_ARGUMENT, "a family was built for a newer librocm_ck");
         families_.push_back(*next);
     }
@@ -109,6 +115,7 @@ rocm_ck_catalog::rocm_ck_catalog(const rocm_ck_catalog_options& options)
 }
 
 std::vector<InventoryItem> rocm_ck_catalog::inventory() {
+    const Uncancellable scope;
     const std::scoped_lock lock(search_mutex_);
     return takeInventory(shelf_.survey(nullptr), families_);
 }
@@ -117,31 +124,40 @@ template <class Use>
 auto rocm_ck_catalog::withSearch(const Destination& destination, const rocm_ck_request& request,
                                  Use use) {
     const Subject subject = subjectOf(request);
-    const SearchKey key{destination.target.str(), destination.compute_units,
-                        destination.runtime_version, subject};
+    const SearchKey key{destination.target.str(),    destination.compute_units,
+                        destination.runtime_version, subject.name,
+                        subject.operation_key,       subject.fingerprint};
     if (const auto known = searches_.find(key); known != searches_.end())
         try {
             return use(known->second);
-        } catch (const Miss&) {
+        } catch (const NotFound&) {
             logDebug("looking again, in case the packs have changed");
         }
-    Search fresh(shelf_.survey(&destination.target), destination, subject, families_,
-                 package_prefix_);
-    auto result = use(fresh);
-    searches_.insert_or_assign(key, std::move(fresh));
-    return result;
+    const Survey survey = shelf_.survey(&destination.target);
+    try {
+        Search fresh(shelf_, survey, destination, subject, families_);
+        auto result = use(fresh);
+        if (fresh.sawEverything())
+            searches_.insert_or_assign(key, std::move(fresh));
+        return result;
+    } catch (const NotFound& failure) {
+        throw explainMiss({shelf_, survey, families_, package_prefix_, destination.target, subject},
+                          failure.obstacles);
+    }
 }
 
 Found rocm_ck_catalog::query(const Destination& destination, const rocm_ck_request& request) {
+    const Uncancellable scope;
     const std::scoped_lock lock(search_mutex_);
     return withSearch(destination, request, [&](Search& search) {
         const Candidate& chosen = search.choose(workloadOf(request));
-        return Found{chosen.info != nullptr ? chosen.info->name : "", chosen.entry_target,
-                     chosen.pack->path(), search.assumptions(chosen)};
+        return Found{chosen.kernel, chosen.entry_target, chosen.pack->path(),
+                     search.assumptions(chosen), search.ignoredTables()};
     });
 }
 
 rocm_ck_device rocm_ck_catalog::bestDevice(const rocm_ck_request& request) {
+    const Uncancellable scope;
     std::vector<rocm_ck_device> devices = usableGpus();
     if (devices.empty())
         devices.push_back({ROCM_CK_BACKEND_CPU, 0});
@@ -160,9 +176,6 @@ rocm_ck_device rocm_ck_catalog::bestDevice(const rocm_ck_request& request) {
 }
 
 rocm_ck_kernel* rocm_ck_catalog::loadChosen(rocm_ck_device device, const Candidate& chosen) {
-    if (chosen.info == nullptr)
-        throw Error(ROCM_CK_INVALID_ARGUMENT, "entry ", chosen.str(), " holds ",
-                    chosen.image->object.kernels.size(), " kernels: ask for one by its own name");
     std::unique_ptr<rocm_ck_kernel>& kernel = kernels_[{
         device.backend, device.ordinal, chosen.image->hash, chosen.info->name, chosen.fingerprint}];
     if (!kernel)
@@ -178,6 +191,7 @@ rocm_ck_kernel* rocm_ck_catalog::load(rocm_ck_device device, const rocm_ck_reque
         if (const auto known = answers_.find(key.bytes()); known != answers_.end())
             return known->second;
     }
+    const Uncancellable scope;
     const Destination destination = destinationOf(device);
     const std::scoped_lock lock(search_mutex_);
     rocm_ck_kernel* kernel = withSearch(destination, request, [&](Search& search) {
@@ -191,6 +205,7 @@ rocm_ck_kernel* rocm_ck_catalog::load(rocm_ck_device device, const rocm_ck_reque
 }
 
 void rocm_ck_catalog::preload(rocm_ck_device device, const rocm_ck_request& request) {
+    const Uncancellable scope;
     const Destination destination = destinationOf(device);
     const std::scoped_lock lock(search_mutex_);
     withSearch(destination, request, [&](Search& search) {
@@ -201,11 +216,12 @@ void rocm_ck_catalog::preload(rocm_ck_device device, const rocm_ck_request& requ
 }
 
 void rocm_ck_catalog::release() {
+    const Uncancellable scope;
     const std::scoped_lock lock(search_mutex_);
     const std::scoped_lock forgetting(answers_mutex_);
     answers_.clear();
     searches_.clear();
-    shelf_.closePacks();
+    shelf_.forget();
     for (const auto& [key, kernel] : kernels_)
         if (kernel)
             kernel->release();

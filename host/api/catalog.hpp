@@ -3,8 +3,8 @@
 #pragma once
 
 #include "api/kernel.hpp"
+#include "catalogue/explain.hpp"
 #include "catalogue/inventory.hpp"
-#include "catalogue/search.hpp"
 
 #include <map>
 #include <mutex>
@@ -17,7 +17,8 @@ struct Found {
     std::string kernel;
     std::string code_target;
     std::string pack;
-    std::string assumptions;
+    std::vector<std::string> assumptions;
+    std::vector<std::string> ignored_tables;
 };
 
 } // namespace rocm_ck::host
@@ -27,6 +28,7 @@ public:
     explicit rocm_ck_catalog(const rocm_ck_catalog_options& options);
 
     const std::vector<std::string>& directories() const { return shelf_.directories(); }
+    const rocm_ck::host::FamilyList& families() const { return families_; }
     std::vector<rocm_ck::host::InventoryItem> inventory();
 
     rocm_ck::host::Found query(const rocm_ck::host::Destination& destination,
@@ -38,7 +40,7 @@ public:
 
 private:
     using Search = rocm_ck::host::Search;
-    using SearchKey = std::tuple<std::string, int, int, rocm_ck::host::Subject>;
+    using SearchKey = std::tuple<std::string, int, int, std::string, std::uint64_t, std::uint64_t>;
     using KernelKey = std::tuple<int, int, rocm_ck::host::ContentHash, std::string, std::uint64_t>;
 
     struct BytesHash {

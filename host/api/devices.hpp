@@ -15,6 +15,12 @@ struct KnownDevice {
     bool provisional;
 };
 
+/// A device that is not known now, but that its runtime may yet find.
+class UnlistedDevice : public Error {
+public:
+    using Error::Error;
+};
+
 rocm_ck_device parseDevice(std::string_view text);
 std::string deviceName(rocm_ck_device device);
 const char* backendName(rocm_ck_device device);

@@ -1,7 +1,10 @@
 #include "backend/cpu_workgroup.hpp"
 
 #include "backend/cpu_module.hpp"
+#include "backend/lane_budget.hpp"
+#include "base/environment.hpp"
 #include "base/parallel.hpp"
+#include "base/uncancellable.hpp"
 
 #include <rocm_ck/kernel_descriptor.hpp>
 #include <rocm_ck/target_table.hpp>
@@ -11,6 +14,7 @@
 
 #include <array>
 #include <atomic>
+#include <system_error>
 
 namespace rocm_ck::host {
 namespace {
@@ -137,22 +141,31 @@ private:
 } // namespace
 
 void runCpuGrid(CpuEntry entry, const rocm_ck_launch_shape& shape, const void* parameters) {
-    // Each stack is two mappings, and a process may have only about 65,000 of them.
-    constexpr std::uint64_t kMaxStacks = 16384;
     const std::uint64_t blocks = std::uint64_t{shape.grid[0]} * shape.grid[1] * shape.grid[2];
     const std::uint64_t lanes = std::uint64_t{shape.block[0]} * shape.block[1] * shape.block[2];
-    const auto threads = static_cast<unsigned>(
-        std::min({blocks, std::uint64_t{availableCores()}, kMaxStacks / lanes}));
+    const Uncancellable scope;
+    const LaneReservation room(lanes, std::min<std::uint64_t>(blocks, availableCores()));
     std::atomic<std::uint64_t> next{0};
-    runInOrder(
-        threads, threads, 0, [](std::size_t) { return std::uint64_t{0}; },
-        [&](std::size_t) {
-            Workgroup group(entry, shape, parameters);
-            for (std::uint64_t block = next++; block < blocks; block = next++)
-                group.run(block);
-            return true;
-        },
-        [](std::size_t, bool) {});
+    const auto runBlocks = [&](Workgroup& group) {
+        for (std::uint64_t block = next++; block < blocks; block = next++)
+            group.run(block);
+    };
+    Workgroup own(entry, shape, parameters);
+    // Helpers only save time, so a process that has no thread or memory for one does without.
+    std::vector<std::jthread> helpers;
+    try {
+        while (helpers.size() + 1 < room.workgroups())
+            helpers.emplace_back([&] {
+                try {
+                    Workgroup group(entry, shape, parameters);
+                    runBlocks(group);
+                } catch (const std::exception&) { // NOLINT(*-empty-catch): it took no block
+                }
+            });
+    } catch (const std::system_error& error) {
+        logDebug("running on fewer threads: ", error.what());
+    }
+    runBlocks(own);
 }
 
 void* cpuPrimitive(std::string_view name) {

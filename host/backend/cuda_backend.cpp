@@ -1,6 +1,7 @@
 // Runs code through the CUDA driver, in the primary contexts that the CUDA runtime uses too.
 #include "backend/backend.hpp"
 #include "backend/cuda_driver.hpp"
+#include "base/uncancellable.hpp"
 #include "object/elf.hpp"
 
 #include <array>
@@ -215,6 +216,7 @@ Backend* runningCuda() { return running_cuda.load(std::memory_order_acquire); }
 Backend& startCuda() {
     static std::mutex starting;
     if (runningCuda() == nullptr) {
+        const Uncancellable scope;
         const std::scoped_lock lock(starting);
         if (runningCuda() == nullptr)
             running_cuda.store(new CudaBackend, std::memory_order_release);

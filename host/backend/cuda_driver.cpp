@@ -9,9 +9,12 @@ CudaDriver CudaDriver::open() {
     // By its soname, so that a copy which the process has loaded is the one that we get.
     const std::string place = named.empty() ? "libcuda.so.1" : named;
     void* handle = ::dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr)
-        throw Error(ROCM_CK_NO_RUNTIME, "the CUDA driver could not be opened (", ::dlerror(),
+    if (handle == nullptr) {
+        const std::string cause = ::dlerror();
+        requireTrueFailure(cause);
+        throw Error(ROCM_CK_NO_RUNTIME, "the CUDA driver could not be opened (", cause,
                     "): install NVIDIA's driver, or name its libcuda in ROCM_CK_CUDA_LIBRARY");
+    }
     CudaDriver cuda;
     cuda.adopt(handle, place, "a CUDA driver");
     logDebug("using the CUDA driver ", cuda.path);

@@ -1,6 +1,8 @@
 // Runs code through HIP's module API.
 #include "backend/backend.hpp"
 #include "backend/hip_library.hpp"
+#include "base/environment.hpp"
+#include "base/uncancellable.hpp"
 
 #include <array>
 #include <atomic>
@@ -11,6 +13,16 @@ namespace {
 
 constexpr int kHipOutOfMemory = 2;
 constexpr int kHipNoDevice = 100;
+
+/// On RDNA, HIP counts workgroup processors unless it is told not to. The driver's topology and
+/// the target table count compute units.
+int unitsPerMultiprocessor(const TargetId& target) {
+    const std::string_view setting = environment("GPU_ENABLE_WGP_MODE").value_or("1");
+    const bool pairs = setting == "true" || parseInteger<int>(trim(setting)).value_or(0) != 0;
+    const bool is_rdna = target.processor.size() == std::string_view("gfx1100").size() &&
+                         !target.processor.starts_with("gfx125");
+    return pairs && is_rdna ? 2 : 1;
+}
 
 class HipBackend final : public Backend {
 public:
@@ -140,8 +152,9 @@ private:
         const Bytes bytes(properties.data(), properties.size());
         Bytes name = bytes.substr(hip_.arch_name_offset, kNameSize);
         name = name.substr(0, name.find('\0'));
-        return {TargetId::tryParse(name).value_or(TargetId{printable(name), {}}),
-                load<int>(bytes, hip_.compute_units_offset)};
+        const TargetId target = TargetId::tryParse(name).value_or(TargetId{printable(name), {}});
+        return {target,
+                load<int>(bytes, hip_.compute_units_offset) * unitsPerMultiprocessor(target)};
     }
 
     HipLibrary hip_;
@@ -157,6 +170,7 @@ Backend* runningHip() { return running.load(std::memory_order_acquire); }
 Backend& startHip() {
     static std::mutex starting;
     if (runningHip() == nullptr) {
+        const Uncancellable scope;
         const std::scoped_lock lock(starting);
         if (runningHip() == nullptr)
             running.store(new HipBackend, std::memory_order_release);

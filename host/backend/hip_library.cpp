@@ -5,6 +5,7 @@
 #include "base/file.hpp"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 
 #include <array>
@@ -15,6 +16,9 @@ namespace {
 
 constexpr std::array kSonames = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
                                  "libamdhip64.so"};
+
+/// AMD's own packages do not always put it on the search path.
+constexpr std::string_view kAmdsDirectory = "/opt/rocm/lib/";
 
 /// A second runtime in one process would not know the first one's streams and memory.
 std::string loadedCopy() {
@@ -30,15 +34,39 @@ std::string loadedCopy() {
     return path;
 }
 
+/// The numbers in the real name of a library, as in libamdhip64.so.6.4.60400. None if it is absent.
+std::vector<unsigned> releaseOf(const std::string& path) {
+    const std::string real = realPath(path);
+    std::vector<unsigned> numbers;
+    for (const std::string_view part : split(fileNameOf(real), '.'))
+        if (const std::optional<unsigned> number = parseInteger<unsigned>(part))
+            numbers.push_back(*number);
+    return numbers;
+}
+
+/// Within one major version, the user's own library path goes first, and else the later release.
+bool amdsCopyGoesFirst(const std::string& soname) {
+    for (const std::string_view directory : split(environmentOrEmpty("LD_LIBRARY_PATH"), ':'))
+        if (!directory.empty() && identityOf(cat(directory, "/", soname)))
+            return false;
+    // A distribution's HIP lies beside its C library.
+    Dl_info libc{};
+    return ::dladdr(::gnu_get_libc_version(), &libc) != 0 &&
+           releaseOf(cat(kAmdsDirectory, soname)) >
+               releaseOf(cat(directoryOf(libc.dli_fname), "/", soname));
+}
+
 std::vector<std::string> placesToTry() {
     if (const std::string_view named = environmentOrEmpty("ROCM_CK_HIP_LIBRARY"); !named.empty())
         return {std::string(named)};
     if (std::string loaded = loadedCopy(); !loaded.empty())
         return {std::move(loaded)};
-    std::vector<std::string> places(kSonames.begin(), kSonames.end());
-    // AMD's own packages do not always put their directory on the search path.
-    for (const char* soname : kSonames)
-        places.push_back(cat("/opt/rocm/lib/", soname));
+    std::vector<std::string> places;
+    for (const char* soname : kSonames) {
+        places.insert(places.end(), {soname, cat(kAmdsDirectory, soname)});
+        if (amdsCopyGoesFirst(soname))
+            std::swap(places.back(), places[places.size() - 2]);
+    }
     return places;
 }
 
@@ -82,8 +110,9 @@ HipLibrary HipLibrary::open() {
             return bind(handle, place);
         }
         const std::string cause = ::dlerror();
+        requireTrueFailure(cause);
         // That most candidates do not exist is no news, but a missing dependency of one is.
-        if (places.size() == 1 || !cause.starts_with(place + ": cannot open"))
+        if (places.size() == 1 || !cause.starts_with(place + ": ") || !failedWith(cause, ENOENT))
             failures.push_back(cause);
     }
     throw Error(ROCM_CK_NO_RUNTIME, "no HIP runtime could be opened (",

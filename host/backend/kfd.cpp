@@ -1,135 +1,193 @@
 #include "backend/kfd.hpp"
 
-#include "base/environment.hpp"
-#include "base/file.hpp"
+#include "backend/system_files.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 namespace rocm_ck::host {
 namespace {
 
-std::string processorName(std::uint64_t major, std::uint64_t minor, std::uint64_t step) {
-    const auto digits = [](std::uint64_t value) { return hex(value).substr(value < 16 ? 15 : 14); };
-    return cat("gfx", major, digits(minor), digits(step));
-}
+constexpr const char* kOverride = "HSA_OVERRIDE_GFX_VERSION";
 
-std::optional<std::string> parseOverride(std::string_view text) {
-    std::vector<unsigned> numbers;
-    for (const std::string_view part : split(trim(text), '.'))
-        numbers.push_back(parseInteger<unsigned>(part).value_or(256));
-    if (numbers.size() != 3 || numbers[0] > 63 || numbers[1] > 255 || numbers[2] > 255)
-        return std::nullopt;
-    return processorName(numbers[0], numbers[1], numbers[2]);
-}
+struct GfxVersion {
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned step = 0;
 
-void applyOverride(KfdGpu& gpu, KfdTopology& topology) {
-    const std::string general = "HSA_OVERRIDE_GFX_VERSION";
-    for (const std::string& variable : {cat(general, "_", gpu.node), general}) {
-        const std::optional<std::string_view> value = environment(variable.c_str());
-        if (!value)
-            continue;
-        if (const std::optional<std::string> processor = parseOverride(*value)) {
-            gpu.processor = *processor;
-            gpu.override_variable = variable;
-        } else {
-            topology.malformed_override = variable;
+    /// As the thunk reads it: space may come before a number, but not after one.
+    static std::optional<GfxVersion> parse(std::string_view text) {
+        GfxVersion version;
+        char more = 0;
+        // NOLINTNEXTLINE(*-unchecked-string-to-number-conversion): the ranges are checked below
+        const int found = std::sscanf(std::string(text).c_str(), "%u.%u.%u%c", &version.major,
+                                      &version.minor, &version.step, &more);
+        if (found != 3 || version.major > 63 || version.minor > 255 || version.step > 255)
+            return std::nullopt;
+        return version;
+    }
+
+    std::string processor() const {
+        const auto digits = [](unsigned value) { return hex(value).substr(value < 16 ? 15 : 14); };
+        return cat("gfx", major, digits(minor), digits(step));
+    }
+};
+
+class TopologyReader {
+public:
+    TopologyReader(std::string root, KfdTopology& topology)
+        : root_(std::move(root)), topology_(topology) {}
+
+    void readNode(const std::string& directory, int node) {
+        const std::optional<std::string> gpu_id = readSmallFile(directory + "/gpu_id");
+        if (gpu_id && trim(*gpu_id) == "0") {
+            ++usable_nodes_;
+            return;
         }
-        return;
+        const std::string text = readSmallFile(directory + "/properties").value_or("");
+        std::map<std::string_view, std::uint64_t> properties;
+        for (const std::string_view line : split(text, '\n'))
+            if (const std::vector<std::string_view> pair = words(line); pair.size() == 2)
+                properties[pair[0]] = parseInteger<std::uint64_t>(pair[1]).value_or(0);
+        const auto packed = static_cast<unsigned>(properties["gfx_target_version"]);
+        if (!gpu_id || packed == 0) {
+            topology_.unreadable_nodes.push_back(node);
+            return;
+        }
+        const GfxVersion version{packed / 10000 % 100, packed / 100 % 100, packed % 100};
+        KfdGpu& gpu = topology_.present.emplace_back();
+        gpu.node = node;
+        gpu.processor = gpu.real_processor = version.processor();
+        gpu.render_device = cat(root_, "/dev/dri/renderD", properties["drm_render_minor"]);
+        gpu.render_errno = errnoOfOpening(gpu.render_device);
+        gpu.uuid = "GPU-" + (properties["unique_id"] != 0 ? hex(properties["unique_id"]) : "XX");
+        gpu.compute_units = static_cast<int>(properties["simd_count"] /
+                                             std::max<std::uint64_t>(properties["simd_per_cu"], 1));
+        applyOverride(gpu, version.major);
     }
+
+private:
+    /// The number in the variable's name counts only the nodes that this process can use.
+    void applyOverride(KfdGpu& gpu, unsigned real_major) {
+        const bool usable = gpu.render_errno == 0;
+        std::string variable = usable ? cat(kOverride, "_", usable_nodes_++) : kOverride;
+        if (environmentOrEmpty(variable.c_str()).empty())
+            variable = kOverride;
+        const std::string_view value = environmentOrEmpty(variable.c_str());
+        if (const std::optional<GfxVersion> version = GfxVersion::parse(value)) {
+            gpu.processor = version->processor();
+            gpu.override_variable = variable;
+            gpu.crosses_generations = version->major != real_major;
+        } else if (usable && !value.empty()) {
+            topology_.malformed_override = variable;
+        }
+    }
+
+    std::string root_;
+    KfdTopology& topology_;
+    int usable_nodes_ = 0;
+};
+
+bool holds(const std::vector<KfdGpu>& gpus, const KfdGpu& gpu) {
+    return std::ranges::count(gpus, gpu.node, &KfdGpu::node) > 0;
 }
 
-void readNode(const std::string& root, const std::string& directory, int node,
-              KfdTopology& topology) {
-    const std::optional<std::string> gpu_id = readSmallFile(directory + "/gpu_id");
-    if (gpu_id && trim(*gpu_id) == "0")
-        return;
-    const std::optional<std::string> text = readSmallFile(directory + "/properties");
-    if (!gpu_id || !text) {
-        topology.unreadable_nodes.push_back(node);
-        return;
+/// A number as C writes it, or an unambiguous start of a UUID, in any case.
+const KfdGpu* findForRocr(const std::vector<KfdGpu>& gpus, const std::string& token) {
+    if (!token.starts_with('g')) {
+        char* end = nullptr;
+        const auto index = static_cast<std::size_t>(std::strtol(token.c_str(), &end, 0));
+        return *end == '\0' && index < gpus.size() ? &gpus[index] : nullptr;
     }
-    std::map<std::string_view, std::uint64_t> properties;
-    for (const std::string_view line : split(*text, '\n'))
-        if (const std::vector<std::string_view> pair = words(line); pair.size() == 2)
-            properties[pair[0]] = parseInteger<std::uint64_t>(pair[1]).value_or(0);
-    const std::uint64_t version = properties["gfx_target_version"];
-    if (version == 0) {
-        topology.unreadable_nodes.push_back(node);
-        return;
-    }
-    KfdGpu gpu;
-    gpu.node = node;
-    gpu.real_processor = processorName(version / 10000 % 100, version / 100 % 100, version % 100);
-    gpu.processor = gpu.real_processor;
-    gpu.render_device = cat(root, "/dev/dri/renderD", properties["drm_render_minor"]);
-    gpu.render_errno = errnoOfOpening(gpu.render_device);
-    gpu.uuid = properties["unique_id"] != 0 ? "gpu-" + hex(properties["unique_id"]) : "";
-    gpu.compute_units = static_cast<int>(properties["simd_count"] /
-                                         std::max<std::uint64_t>(properties["simd_per_cu"], 1));
-    applyOverride(gpu, topology);
-    topology.present.push_back(std::move(gpu));
+    const auto matches = [&](const KfdGpu& gpu) {
+        return gpu.uuid != "GPU-XX" && lowerCase(gpu.uuid).starts_with(token);
+    };
+    if (token.size() <= std::string_view("gpu-").size() ||
+        std::ranges::count_if(gpus, matches) != 1)
+        return nullptr;
+    return &*std::ranges::find_if(gpus, matches);
 }
 
-/// An index, or an unambiguous start of "GPU-<uuid>".
-std::optional<std::size_t> findToken(const std::vector<KfdGpu>& gpus, std::string_view token) {
-    const std::string text = lowerCase(trim(token));
-    if (!text.starts_with("gpu-") || text.size() == 4) {
-        const auto index = parseInteger<std::size_t>(text);
-        return index && *index < gpus.size() ? index : std::nullopt;
-    }
-    const auto matches = [&](const KfdGpu& gpu) { return gpu.uuid.starts_with(text); };
-    if (std::ranges::count_if(gpus, matches) != 1)
-        return std::nullopt;
-    return std::ranges::find_if(gpus, matches) - gpus.begin();
-}
-
-enum class OnRepeat : std::uint8_t { Stop, Skip };
-
-void applyFilter(KfdTopology& topology, const char* variable, OnRepeat on_repeat) {
+/// A bad or repeated token ends the list. An empty one before that makes ROCr fail to start.
+std::vector<KfdGpu> filterAsRocr(const std::vector<KfdGpu>& gpus, std::string_view list) {
     std::vector<KfdGpu> kept;
-    for (const std::string_view token : split(environmentOrEmpty(variable), ',')) {
-        const std::optional<std::size_t> index = findToken(topology.visible, token);
-        if (!index)
+    list.remove_suffix(list.ends_with(',') ? 1 : 0);
+    for (const std::string_view token : split(list, ',')) {
+        if (trim(token).empty() && kept.size() < gpus.size())
+            return {};
+        const KfdGpu* gpu = findForRocr(gpus, lowerCase(trim(token)));
+        if (gpu == nullptr || holds(kept, *gpu))
             break;
-        const KfdGpu& gpu = topology.visible[*index];
-        if (std::ranges::count(kept, gpu.node, &KfdGpu::node) == 0)
-            kept.push_back(gpu);
-        else if (on_repeat == OnRepeat::Stop)
-            break;
+        kept.push_back(*gpu);
     }
-    topology.visible = std::move(kept);
-    topology.filters.emplace_back(variable);
+    return kept;
+}
+
+/// HIP takes no space, sign or leading zero, and the first GPU whose UUID starts so, in that case.
+/// A bad token ends the list, and a repeated one is skipped.
+std::vector<KfdGpu> filterAsHip(const std::vector<KfdGpu>& gpus, std::string_view list) {
+    std::vector<KfdGpu> kept;
+    for (const std::string_view token : split(list, ',')) {
+        std::size_t index = 0;
+        while (index < gpus.size() && token != cat(index) &&
+               !(token.starts_with("GPU-") && gpus[index].uuid.starts_with(token)))
+            ++index;
+        if (index == gpus.size())
+            break;
+        if (!holds(kept, gpus[index]))
+            kept.push_back(gpus[index]);
+    }
+    return kept;
+}
+
+/// A device that is missing, or that a control group forbids, is skipped. Any other failure, such
+/// as the wrong group, makes the thunk give up on every GPU.
+bool stopsTheThunk(const KfdGpu& gpu) {
+    return gpu.render_errno != 0 && gpu.render_errno != ENOENT && gpu.render_errno != EPERM;
 }
 
 } // namespace
 
 KfdTopology readKfdTopology() {
-    const std::string root(environmentOrEmpty("ROCM_CK_SYSROOT"));
+    const std::string root = systemRoot();
     const std::string nodes = root + "/sys/devices/virtual/kfd/kfd/topology/nodes";
     KfdTopology topology;
     topology.driver_device = root + "/dev/kfd";
     topology.driver_errno = errnoOfOpening(topology.driver_device);
 
     std::vector<int> numbers;
-    for (const std::string& name : listDirectory(nodes))
+    for (const std::string& name : listSystemDirectory(nodes))
         if (const std::optional<int> number = parseInteger<int>(name))
             numbers.push_back(*number);
     std::ranges::sort(numbers);
+    TopologyReader reader(root, topology);
     for (const int node : numbers)
-        readNode(root, cat(nodes, "/", node), node, topology);
+        reader.readNode(cat(nodes, "/", node), node);
+    topology.wsl = topology.present.empty() && hasWslDevice();
 
-    for (const KfdGpu& gpu : topology.present)
-        if (gpu.render_errno == 0 && topology.malformed_override.empty())
-            topology.visible.push_back(gpu);
-    if (environment("ROCR_VISIBLE_DEVICES"))
-        applyFilter(topology, "ROCR_VISIBLE_DEVICES", OnRepeat::Stop);
-    for (const char* variable : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"})
-        if (!environmentOrEmpty(variable).empty()) {
-            applyFilter(topology, variable, OnRepeat::Skip);
-            break;
+    if (topology.malformed_override.empty() &&
+        std::ranges::none_of(topology.present, stopsTheThunk))
+        for (const KfdGpu& gpu : topology.present)
+            if (gpu.render_errno == 0)
+                topology.visible.push_back(gpu);
+    const auto apply = [&](const char* variable, auto filter) {
+        const std::optional<std::string_view> list = environment(variable);
+        if (list) {
+            topology.visible = filter(topology.visible, *list);
+            topology.filters.emplace_back(variable);
         }
+        return list.has_value();
+    };
+    apply("ROCR_VISIBLE_DEVICES", filterAsRocr);
+    if (!apply("HIP_VISIBLE_DEVICES", filterAsHip))
+        apply("CUDA_VISIBLE_DEVICES", filterAsHip);
     return topology;
+}
+
+std::optional<std::string> overriddenProcessor() {
+    const std::optional<GfxVersion> version = GfxVersion::parse(environmentOrEmpty(kOverride));
+    return version ? std::optional(version->processor()) : std::nullopt;
 }
 
 } // namespace rocm_ck::host

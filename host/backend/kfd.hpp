@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,10 +13,11 @@ struct KfdGpu {
     int node = 0;
     std::string processor; ///< as the runtime will report it, after any override
     std::string real_processor;
-    std::string override_variable; ///< that changed the processor, if one did
+    std::string override_variable;    ///< that changed the processor, if one did
+    bool crosses_generations = false; ///< recent runtimes refuse such an override
     std::string render_device;
     int render_errno = 0; ///< why the render device cannot be opened
-    std::string uuid;
+    std::string uuid;     ///< as the runtime spells it
     int compute_units = 0;
 };
 
@@ -27,9 +29,14 @@ struct KfdTopology {
     std::string malformed_override;   ///< this variable makes the runtime find no GPU at all
     std::string driver_device;
     int driver_errno = 0;
+    bool wsl = false; ///< GPUs come through Windows, and only the runtime can list them
 };
 
-/// Reads the disk and the environment anew on every call.
+/// Reads the disk and the environment anew on every call. Throws if reading fails for a reason that
+/// says nothing about the machine, such as a lack of descriptors.
 KfdTopology readKfdTopology();
+
+/// What HSA_OVERRIDE_GFX_VERSION names. Nothing if it is unset, empty or malformed.
+std::optional<std::string> overriddenProcessor();
 
 } // namespace rocm_ck::host

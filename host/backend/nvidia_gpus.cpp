@@ -1,8 +1,7 @@
 #include "backend/nvidia_gpus.hpp"
 
 #include "backend/shared_library.hpp"
-#include "base/environment.hpp"
-#include "base/file.hpp"
+#include "backend/system_files.hpp"
 
 #include <algorithm>
 #include <array>
@@ -45,7 +44,7 @@ std::string_view processorOf(std::string_view pci_id, std::string_view model) {
 std::vector<NvidiaGpu> listedByDriver(const std::string& root) {
     std::vector<NvidiaGpu> gpus;
     const std::string directory = root + "/proc/driver/nvidia/gpus/";
-    for (const std::string& bus : listDirectory(directory)) {
+    for (const std::string& bus : listSystemDirectory(directory)) {
         const std::string text = readSmallFile(cat(directory, bus, "/information")).value_or("");
         std::map<std::string_view, std::string_view> fields;
         for (const std::string_view line : split(text, '\n'))
@@ -66,7 +65,7 @@ std::vector<NvidiaGpu> listedByDriver(const std::string& root) {
 std::vector<NvidiaGpu> listedAsDevices(const std::string& root) {
     constexpr std::string_view kStem = "nvidia";
     std::vector<NvidiaGpu> gpus;
-    for (const std::string& name : listDirectory(root + "/dev"))
+    for (const std::string& name : listSystemDirectory(root + "/dev"))
         if (name.starts_with(kStem) && parseInteger<unsigned>(name.substr(kStem.size())))
             gpus.emplace_back().device = cat(root, "/dev/", name);
     return gpus;
@@ -136,7 +135,7 @@ std::vector<NvidiaGpu> applyFilter(const std::vector<NvidiaGpu>& gpus, std::stri
 } // namespace
 
 NvidiaGpus findNvidiaGpus() {
-    const std::string root(environmentOrEmpty("ROCM_CK_SYSROOT"));
+    const std::string root = systemRoot();
     NvidiaGpus found;
     found.control_device = root + "/dev/nvidiactl";
     found.control_errno = errnoOfOpening(found.control_device);

@@ -1,12 +1,15 @@
 #include "catalogue/explain.hpp"
 
+#include "base/environment.hpp"
+#include "catalogue/nearest.hpp"
+#include "catalogue/packages.hpp"
+#include "object/kernel_keys.hpp"
+
 #include <algorithm>
+#include <set>
 
 namespace rocm_ck::host {
 namespace {
-
-constexpr int kHipMajor = 10'000'000;
-constexpr int kHipMinor = 100'000;
 
 /// Damage comes first: what was damaged may have been exactly what was wanted.
 constexpr std::array kByUsefulness = {ROCM_CK_DAMAGED_PACK,    ROCM_CK_INVALID_CODE_OBJECT,
@@ -24,116 +27,178 @@ bool serves(const pack::Pack& pack, const TargetId& device, bool natively) {
 
 class Explainer {
 public:
-    Explainer(const Survey& survey, const Destination& destination, const Subject& subject,
-              std::string_view prefix)
-        : survey_(survey), target_(destination.target), subject_(subject), prefix_(prefix) {}
+    explicit Explainer(const Inquiry& inquiry) : in_(inquiry), subject_(inquiry.subject) {
+        for (const std::string& path : in_.survey.closed)
+            libraries_.insert(PackName::of(path).library);
+        for (const ShelvedPack& shelved : in_.survey.packs) {
+            if (!shelved.processor.empty())
+                libraries_.insert(PackName::of(shelved.path).library);
+            if (shelved.pack && serves(*shelved.pack, in_.target, false))
+                serving_.push_back(shelved.pack.get());
+        }
+    }
 
-    Miss fromObstacle(const Error& error) const {
-        if (error.status() != ROCM_CK_DAMAGED_PACK)
-            return miss(error.status(), "", error.what());
-        const std::string package = packageFor(prefix_, target_);
+    Miss fromObstacle(const Obstacle& obstacle) const {
+        const Error& error = obstacle.error;
+        if (error.status() != ROCM_CK_DAMAGED_PACK) {
+            Miss result = miss(error.status(), "", error.what());
+            if (error.status() == ROCM_CK_INVALID_ARGUMENT)
+                result.sound_entry = obstacle;
+            return result;
+        }
+        const PackName name = PackName::of(obstacle.pack);
+        const std::string package =
+            name.processor.empty() ? "" : packageFor(prefixOf(name.library), {name.processor, {}});
         return miss(error.status(), package, error.what(), "; ",
                     package.empty() ? "rebuild it" : "reinstall " + package);
     }
 
-    Miss fromAbsence() const {
-        const std::string package = packageFor(prefix_, target_);
-        const std::string remedy = howToGetCode(prefix_, target_);
-        std::set<std::string> others = survey_.other_targets;
-        std::vector<std::string> serving;
-        bool served_natively = false;
-        for (const ShelvedPack& shelved : survey_.packs) {
-            if (!shelved.pack)
-                continue;
-            if (serves(*shelved.pack, target_, false))
-                serving.push_back(shelved.path);
-            else if (!shelved.processor.empty())
-                return miss(ROCM_CK_WRONG_TARGET, package, remedy, " (", shelved.path,
-                            " holds code for ", join(shelved.pack->targets(), ", "), ", not for ",
-                            target_.processor, ")");
-            else
-                others.insert(shelved.pack->targets().begin(), shelved.pack->targets().end());
-            served_natively = served_natively || serves(*shelved.pack, target_, true);
-        }
-        if (!serving.empty()) {
-            const TargetInfo* info = target_.info();
-            const bool own_package_may_help =
-                !served_natively && info != nullptr && info->built_by_default;
-            return miss(ROCM_CK_NO_KERNEL, own_package_may_help ? package : "", "no pack for ",
-                        target_.processor, " has it (searched ", join(serving, ", "), "); ",
-                        own_package_may_help ? remedy : "build it with rocm_ck_add_kernels()");
-        }
-        others.erase("cpu");
-        if (others.empty())
-            return miss(ROCM_CK_NO_PACK, package, remedy, " (no pack for ", target_.processor,
-                        " is installed)");
-        return miss(ROCM_CK_OTHER_TARGETS, package, remedy, " (packs are installed for ",
-                    join(others, ", "), ", but not for ", target_.processor, ")");
+    Miss fromAbsence() {
+        // With one library and nothing for this GPU, other GPUs' packs have nothing to add.
+        if (!serving_.empty() || subject_.name.empty() ||
+            std::ranges::any_of(libraries_, [&](const std::string& library) {
+                return prefixOf(library) != prefixOf(kOwnLibrary);
+            }))
+            findHolder();
+        const std::string prefix = prefixOf(holder_.value_or(std::string(kOwnLibrary)));
+        for (const ShelvedPack& shelved : in_.survey.packs)
+            if (shelved.pack && !shelved.processor.empty() &&
+                !serves(*shelved.pack, in_.target, false) &&
+                (!holder_ || prefixOf(PackName::of(shelved.path).library) == prefix))
+                return fromWrongTarget(*shelved.pack);
+        return serving_.empty() ? fromNoPack(prefix) : fromNoKernel(prefix);
     }
 
 private:
-    template <class... Pieces>
-    Miss miss(rocm_ck_status status, std::string package, const Pieces&... pieces) const {
-        return {
-            Error(status, subject_.str(), " on ", target_.str(), " is not available: ", pieces...),
-            std::move(package)};
+    /// A catalog's own prefix is for its own library, not for others that it happens to see.
+    std::string prefixOf(std::string_view library) const {
+        const std::string_view given = in_.package_prefix;
+        if (!in_.shelf.name().empty() || library.empty())
+            return std::string(given.empty() ? kDefaultPackagePrefix : given);
+        const bool given_is_anothers =
+            std::ranges::any_of(libraries_, [&](const std::string& other) {
+                return other != library && libraries_.contains(library) &&
+                       (library == kOwnLibrary || packagePrefixOf(other) == given);
+            });
+        return given.empty() || given_is_anothers ? packagePrefixOf(library) : std::string(given);
     }
 
-    const Survey& survey_;
-    const TargetId& target_;
-    const Subject& subject_;
-    std::string_view prefix_;
+    /// A library that has the kernel for another GPU is the one whose package to name.
+    void findHolder() {
+        for (const std::string& path : in_.survey.closed)
+            try {
+                const PackName name = PackName::of(path);
+                if (holder_ && name.library != holder_)
+                    continue;
+                if (const ShelvedPack shelved = in_.shelf.open(path);
+                    shelved.pack && holdsSubject(*shelved.pack)) {
+                    holder_ = name.library;
+                    held_for_.insert(name.processor);
+                }
+            } catch (const Error& error) {
+                logDebug("skipped: ", error.what());
+            }
+    }
+
+    /// Also takes the operation's words from there, if the request has none.
+    bool holdsSubject(const pack::Pack& pack) {
+        if (!subject_.name.empty())
+            return !pack.findKey(keyOfName(subject_.name)).empty() ||
+                   !pack.find(subject_.name).empty();
+        for (const pack::KeyRecord& record : pack.findKey(keyOfOperation(subject_.operation_key))) {
+            const Descriptor descriptor = Descriptor::parse(record.value);
+            if (subject_.operation.find(": ") == std::string::npos)
+                subject_.operation = operationOf(in_.families, descriptor);
+            if (subject_.fingerprint == 0 || subject_.fingerprint == descriptor.header.fingerprint)
+                return true;
+        }
+        return false;
+    }
+
+    Miss fromWrongTarget(const pack::Pack& pack) const {
+        const std::string prefix = prefixOf(PackName::of(pack.path()).library);
+        return miss(ROCM_CK_WRONG_TARGET, packageFor(prefix, in_.target),
+                    howToGetCode(prefix, in_.target), " (", pack.path(), " holds code for ",
+                    join(pack.targets(), ", "), ", not for ", in_.target.processor, ")");
+    }
+
+    Miss fromNoPack(const std::string& prefix) const {
+        std::set<std::string> others;
+        for (const std::string& path : in_.survey.closed)
+            others.insert(processorOfPackFile(path));
+        for (const ShelvedPack& shelved : in_.survey.packs)
+            if (shelved.pack)
+                others.insert(shelved.pack->targets().begin(), shelved.pack->targets().end());
+        others.erase("cpu");
+        const std::string& processor = in_.target.processor;
+        return miss(others.empty() ? ROCM_CK_NO_PACK : ROCM_CK_OTHER_TARGETS,
+                    packageFor(prefix, in_.target), howToGetCode(prefix, in_.target),
+                    others.empty() ? cat(" (no pack for ", processor, " is installed)")
+                                   : cat(" (packs are installed for ", join(others, ", "),
+                                         ", but not for ", processor, ")"));
+    }
+
+    /// Shipped kernels' names begin with their family.
+    bool looksLikeOurs() const {
+        const std::string& text = subject_.name.empty() ? subject_.operation : subject_.name;
+        return std::ranges::any_of(in_.families, [&](const rocm_ck_family* family) {
+            return text.starts_with(family->name);
+        });
+    }
+
+    bool packageMayHelp(const std::string& prefix) const {
+        const bool is_known = holder_ || looksLikeOurs();
+        const TargetInfo* info = in_.target.info();
+        const bool has_own_package = info != nullptr && info->built_by_default;
+        const auto isInstalled = [&](const pack::Pack* pack) {
+            return (!is_known || prefixOf(PackName::of(pack->path()).library) == prefix) &&
+                   serves(*pack, in_.target, has_own_package);
+        };
+        return !packageFor(prefix, in_.target).empty() &&
+               std::ranges::none_of(serving_, isInstalled);
+    }
+
+    Miss fromNoKernel(const std::string& prefix) const {
+        const bool may_help = packageMayHelp(prefix);
+        std::vector<std::string> searched(serving_.size());
+        std::ranges::transform(serving_, searched.begin(), &pack::Pack::path);
+        std::string nearest;
+        try {
+            nearest = nearestKernel(serving_, in_.families, subject_);
+        } catch (const Error& error) {
+            logDebug("skipped: ", error.what());
+        }
+        return miss(
+            ROCM_CK_NO_KERNEL, may_help ? packageFor(prefix, in_.target) : "", "no pack for ",
+            in_.target.processor, " has it (searched ", someOf(searched), "); ",
+            held_for_.empty() ? "" : cat("it is installed for ", join(held_for_, ", "), "; "),
+            nearest, nearest.empty() ? "" : "; ",
+            may_help ? howToGetCode(prefix, in_.target) : "build it with rocm_ck_add_kernels()");
+    }
+
+    template <class... Pieces>
+    Miss miss(rocm_ck_status status, std::string package, const Pieces&... pieces) const {
+        return {Error(status, describe(subject_), " on ", in_.target.str(),
+                      " is not available: ", pieces...),
+                std::move(package)};
+    }
+
+    const Inquiry& in_;
+    Subject subject_;
+    std::set<std::string, std::less<>> libraries_;
+    std::vector<const pack::Pack*> serving_;
+    std::optional<std::string> holder_;
+    std::set<std::string> held_for_;
 };
 
 } // namespace
 
-std::string packageFor(std::string_view prefix, const TargetId& target) {
-    const TargetInfo* own = target.info();
-    const TargetInfo* generic = TargetId{std::string(target.generic()), {}}.info();
-    const bool exists = (own != nullptr && own->built_by_default) ||
-                        (generic != nullptr && generic->built_by_default);
-    // Debian allows no underscore in a package's name.
-    std::string processor = target.processor;
-    std::ranges::replace(processor, '_', '-');
-    return exists ? cat(prefix, "-", processor) : "";
-}
-
-std::string howToGetCode(std::string_view prefix, const TargetId& target) {
-    const std::string package = packageFor(prefix, target);
-    if (package.empty() && target.isNvidia() && target.info() == nullptr)
-        return "of NVIDIA's GPUs only sm_90 is supported, so name the device cpu, or set "
-               "CUDA_VISIBLE_DEVICES to nothing";
-    if (package.empty())
-        return cat("no package serves it, so build with ROCM_CK_TARGETS=", target.processor);
-    if (target.info()->built_by_default)
-        return cat("install ", package);
-    return cat("install ", package, ", which ", prefix, "-", target.generic(), " provides");
-}
-
-int oldestHipFor(const TargetId& code, int object_version) {
-    if (code.processor.ends_with("-generic"))
-        return 6 * kHipMajor + 4 * kHipMinor;
-    if (object_version >= 6)
-        return 6 * kHipMajor + 3 * kHipMinor;
-    return object_version == 5 ? 5 * kHipMajor + 2 * kHipMinor : 0;
-}
-
-std::string hipVersionName(int version) {
-    return cat(version / kHipMajor, ".", version % kHipMajor / kHipMinor);
-}
-
-std::string cudaVersionName(int version) {
-    return cat(version / kCudaMajor, ".", version % kCudaMajor / kCudaMinor);
-}
-
-Miss explainMiss(const Survey& survey, const Destination& destination, const Subject& subject,
-                 const std::vector<Error>& obstacles, std::string_view package_prefix) {
-    const Explainer explainer(survey, destination, subject, package_prefix);
-    for (const rocm_ck_status status : kByUsefulness)
-        if (const auto found = std::ranges::find(obstacles, status, &Error::status);
-            found != obstacles.end())
-            return explainer.fromObstacle(*found);
-    return explainer.fromAbsence();
+Miss explainMiss(const Inquiry& inquiry, const std::vector<Obstacle>& obstacles) {
+    Explainer explainer(inquiry);
+    const auto first = std::ranges::min_element(obstacles, {}, [](const Obstacle& obstacle) {
+        return std::ranges::find(kByUsefulness, obstacle.error.status());
+    });
+    return first != obstacles.end() ? explainer.fromObstacle(*first) : explainer.fromAbsence();
 }
 
 } // namespace rocm_ck::host

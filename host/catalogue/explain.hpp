@@ -8,20 +8,29 @@
 
 namespace rocm_ck::host {
 
-inline constexpr std::string_view kDefaultPackagePrefix = "rocm-ck";
+/// A miss, with the package that would help if there is one.
+class Miss : public Error {
+public:
+    Miss(const Error& error, std::string package) : Error(error), package_(std::move(package)) {}
+    const std::string& package() const { return package_; }
 
-/// The package that serves a processor, if the default build makes or provides one.
-std::string packageFor(std::string_view prefix, const TargetId& target);
-/// "install PACKAGE", or how to build for a processor that no package serves.
-std::string howToGetCode(std::string_view prefix, const TargetId& target);
+    std::optional<Obstacle> sound_entry; ///< if the name is that of an entry of several kernels
 
-/// As hipRuntimeGetVersion() gives it.
-int oldestHipFor(const TargetId& code, int object_version);
-std::string hipVersionName(int version);
-std::string cudaVersionName(int version);
+private:
+    std::string package_;
+};
+
+/// Everything about a search that failed.
+struct Inquiry {
+    Shelf& shelf;
+    const Survey& survey;
+    const FamilyList& families;
+    std::string_view package_prefix; ///< the catalog's own; may be empty
+    const TargetId& target;
+    const Subject& subject;
+};
 
 /// The most useful of the things that went wrong; without any, why nothing was found.
-Miss explainMiss(const Survey& survey, const Destination& destination, const Subject& subject,
-                 const std::vector<Error>& obstacles, std::string_view package_prefix);
+Miss explainMiss(const Inquiry& inquiry, const std::vector<Obstacle>& obstacles);
 
 } // namespace rocm_ck::host

@@ -3,6 +3,7 @@
 #include "object/kernel_keys.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace rocm_ck::host {
 namespace {

@@ -1,8 +1,8 @@
 #include "catalogue/search.hpp"
 
 #include "base/environment.hpp"
-#include "catalogue/explain.hpp"
 #include "object/kernel_keys.hpp"
+#include "object/runtime_versions.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,6 +14,7 @@ namespace {
 
 /// Code object v5 needs HIP 5.2, which is the oldest that librocm_ck works with anyway.
 constexpr int kVersionThatEveryHipLoads = 5;
+constexpr std::size_t kMostRefusalsShown = 3;
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
 
 /// How many of the features that code pins differ from what devices are usually set to.
@@ -24,87 +25,87 @@ int unusualFeatures(const TargetId& code) {
     }));
 }
 
-std::shared_ptr<const Image> readImage(const Candidate& candidate) {
-    const std::optional<pack::Entry> entry =
-        candidate.pack->find(candidate.entry, candidate.entry_target);
-    if (!entry)
-        throw Malformed("the index lists it, but the pack does not hold it");
-    auto image = std::make_shared<Image>();
-    image->bytes = candidate.pack->read(*entry);
-    image->hash = hash128(image->bytes.view());
-    image->object = inspectCodeObject(image->bytes.view());
-    return image;
+const KernelInfo& findKernel(const Image& image, const Candidate& candidate) {
+    const std::vector<KernelInfo>& kernels = image.object.kernels;
+    if (candidate.kernel.empty() && kernels.size() == 1)
+        return kernels[0];
+    if (candidate.kernel.empty())
+        throw Error(ROCM_CK_INVALID_ARGUMENT, "entry ", candidate.str(), " holds ", kernels.size(),
+                    " kernels: ask for one by its own name",
+                    kernels.empty() ? "" : cat(", such as '", kernels[0].name, "'"));
+    for (auto [each, end] = image.kernels_by_name.equal_range(candidate.kernel); each != end;
+         ++each)
+        if (const std::optional<Descriptor>& descriptor = each->second->descriptor;
+            (descriptor ? descriptor->header.fingerprint : 0) == candidate.fingerprint)
+            return *each->second;
+    throw Malformed("the object does not hold the kernel that the index lists");
 }
 
-const KernelInfo* findKernel(const CodeObject& object, const Candidate& candidate) {
-    if (candidate.kernel.empty())
-        return object.kernels.size() == 1 ? object.kernels.data() : nullptr;
-    for (const KernelInfo& kernel : object.kernels)
-        if (kernel.name == candidate.kernel &&
-            (kernel.descriptor ? kernel.descriptor->header.fingerprint : 0) ==
-                candidate.fingerprint)
-            return &kernel;
-    throw Malformed("the object does not hold the kernel that the index lists");
+bool hasFusedMultiplyAdd() {
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    return static_cast<bool>(__builtin_cpu_supports("fma"));
+#else
+    return true;
+#endif
 }
 
 void requireRuntime(const Candidate& candidate, const CodeObject& object,
                     const Destination& destination) {
-    if (destination.runtime_version == 0)
+    const TargetId& code = candidate.code_target;
+    if (code.processor == "cpu" && object.version >= 1 && !hasFusedMultiplyAdd())
+        throw Error(ROCM_CK_FEATURE_MISMATCH, candidate.str(),
+                    " needs a processor with fused multiply-add; build with ROCM_CK_CPU_FMA=OFF");
+    const int needed = oldestRuntimeFor(code, object.version);
+    if (destination.runtime_version == 0 || destination.runtime_version >= needed)
         return;
-    if (destination.target.isNvidia()) {
-        if (destination.runtime_version < object.version)
-            throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
-                        " needs a driver for CUDA ", cudaVersionName(object.version),
-                        ", but this one is for ", cudaVersionName(destination.runtime_version),
-                        "; upgrade the driver, or build with an older ROCM_CK_PTXAS");
-    } else if (const int needed = oldestHipFor(candidate.code_target, object.version);
-               destination.runtime_version < needed) {
-        throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
-                    " is code object v", object.version, " and needs HIP ", hipVersionName(needed),
-                    ", but this is HIP ", hipVersionName(destination.runtime_version),
-                    "; upgrade HIP, or build with ROCM_CK_TARGETS=", destination.target.processor);
-    }
+    throw Error(ROCM_CK_RUNTIME_TOO_OLD, "runtime too old: ", candidate.str(),
+                code.isNvidia() ? "" : cat(" is code object v", object.version, " and"), " needs ",
+                runtimeName(code, needed), ", but this is ",
+                runtimeName(code, destination.runtime_version),
+                code.isNvidia() ? "; upgrade the driver, or build with an older ROCM_CK_PTXAS"
+                                : "; upgrade HIP, or build with ROCM_CK_TARGETS=" +
+                                      destination.target.processor);
 }
 
 } // namespace
-
-std::string Subject::str() const {
-    if (!name.empty())
-        return cat("'", name, "'");
-    return fingerprint != 0 ? cat("the ", family, " spec ", hex(fingerprint))
-                            : cat("this ", family, " operation");
-}
 
 std::string Candidate::str() const {
     return cat("'", kernel.empty() ? entry : kernel, "' for ", entry_target, " in ", pack->path());
 }
 
-Search::Search(Survey survey, Destination destination, Subject subject, const FamilyList& families,
-               std::string package_prefix)
-    : survey_(std::move(survey)), destination_(std::move(destination)),
-      subject_(std::move(subject)), families_(&families),
-      package_prefix_(std::move(package_prefix)) {
-    for (const std::string& path : survey_.tuning_files)
+Search::Search(Shelf& shelf, const Survey& survey, Destination destination, Subject subject,
+               const FamilyList& families)
+    : shelf_(&shelf), destination_(std::move(destination)), subject_(std::move(subject)),
+      families_(&families) {
+    for (const std::string& path : survey.tuning_files)
         try {
-            addTimings(subject_.name.empty() ? readTuningFile(path) : std::vector<Timing>{});
+            if (subject_.name.empty())
+                addTimings(shelf.table(path));
         } catch (const Error& error) {
             logDebug("skipped: ", error.what());
+            ignored_tables_.emplace_back(error.what());
         }
-    for (const ShelvedPack& shelved : survey_.packs) {
-        std::optional<Error> failure = shelved.failure;
+    for (const ShelvedPack& shelved : survey.packs) {
+        // A stray file that names no processor, and is seen to be no pack, is never the reason.
+        if (shelved.failure && (!shelved.processor.empty() || shelved.error_number != 0))
+            obstacles_.push_back({*shelved.failure, shelved.path});
         try {
             if (shelved.pack)
                 pack::readingPart(pack::PackError::Part::Layout, shelved.path,
                                   [&] { addFrom(shelved.pack); });
         } catch (const Error& error) {
-            failure = error;
+            obstacles_.push_back({error, shelved.path});
         }
-        // A stray file that names no processor is never the reason for a miss.
-        if (failure && (shelved.pack || !shelved.processor.empty()))
-            obstacles_.push_back(*failure);
     }
     std::ranges::stable_sort(candidates_, {}, [](const Candidate& candidate) {
         return std::pair(candidate.fit.rank(), unusualFeatures(candidate.code_target));
+    });
+}
+
+bool Search::sawEverything() const {
+    return std::ranges::none_of(obstacles_, [](const Obstacle& obstacle) {
+        return obstacle.error.status() == ROCM_CK_IO_ERROR;
     });
 }
 
@@ -159,29 +160,42 @@ void Search::consider(Candidate candidate, const std::optional<Descriptor>& desc
         candidates_.push_back(std::move(candidate));
     } catch (const Error& error) {
         logDebug("skipped: ", error.what());
-        obstacles_.push_back(error);
+        obstacles_.push_back({error, candidate.pack->path()});
     }
 }
 
 void Search::verify(Candidate& candidate) {
-    if (candidate.image)
-        return;
-    const auto sibling = std::ranges::find_if(candidates_, [&](const Candidate& other) {
-        return other.image && other.pack == candidate.pack && other.entry == candidate.entry &&
-               other.entry_target == candidate.entry_target;
-    });
-    std::shared_ptr<const Image> image;
     reading(candidate.str(), [&] {
-        image = sibling != candidates_.end() ? sibling->image : readImage(candidate);
+        std::shared_ptr<const Image> image =
+            shelf_->image(candidate.pack, candidate.entry, candidate.entry_target);
         const std::optional<TargetId> built_for = TargetId::tryParse(image->object.target);
         if (!built_for || !fitOf(*built_for, destination_.target).runs())
             throw Malformed("it is really code for ", image->object.target);
-        candidate.info = findKernel(image->object, candidate);
+        requireRuntime(candidate, image->object, destination_);
+        const KernelInfo& kernel = findKernel(*image, candidate);
+        if (kernel.descriptor && !candidate.spec.decoded) {
+            candidate.spec = understand(*families_, *kernel.descriptor);
+            candidate.fingerprint = kernel.descriptor->header.fingerprint;
+        }
+        candidate.kernel = kernel.name;
+        candidate.info = &kernel;
+        candidate.image = std::move(image);
     });
-    requireRuntime(candidate, image->object, destination_);
-    if (candidate.info != nullptr && candidate.info->descriptor && !candidate.spec.decoded)
-        candidate.spec = understand(*families_, *candidate.info->descriptor);
-    candidate.image = std::move(image);
+}
+
+bool Search::verifies(Candidate& candidate, std::vector<Obstacle>& obstacles) {
+    try {
+        if (!candidate.image)
+            verify(candidate);
+        return true;
+    } catch (const Error& error) {
+        logDebug("skipped: ", error.what());
+        obstacles.push_back({error, candidate.pack->path(), candidate.entry_target});
+        // The pack that took its place may well have this kernel, which is better than the next.
+        if (candidate.pack->file().changedSinceOpened())
+            throw NotFound(obstacles);
+        return false;
+    }
 }
 
 /// Empty if the kernel can run the problem.
@@ -251,12 +265,15 @@ void Search::sortBySpeed(std::vector<Candidate*>& candidates, const ProblemValue
     });
 }
 
-std::vector<Candidate*> Search::rank(const Workload& workload, std::vector<Error>& obstacles) {
+std::vector<Candidate*> Search::rank(const Workload& workload, std::vector<Obstacle>& obstacles) {
     const bool pinned = !subject_.name.empty() || subject_.fingerprint != 0;
     std::vector<Candidate*> able;
     std::vector<Candidate*> without_spec;
     std::vector<std::string> refusals;
     for (Candidate& candidate : candidates_) {
+        // Only its object tells whether an entry's kernel has a spec that the problem must fit.
+        if (workload.problem && candidate.kernel.empty() && !verifies(candidate, obstacles))
+            continue;
         if (!workload.problem || !candidate.spec.decoded) {
             without_spec.push_back(&candidate);
         } else if (std::string refusal = refusalOf(candidate, *workload.problem,
@@ -265,14 +282,14 @@ std::vector<Candidate*> Search::rank(const Workload& workload, std::vector<Error
             able.push_back(&candidate);
         } else {
             logDebug(candidate.str(), " cannot run the problem: ", refusal);
-            refusals.push_back(std::move(refusal));
+            if (std::ranges::count(refusals, refusal) == 0 && refusals.size() < kMostRefusalsShown)
+                refusals.push_back(std::move(refusal));
         }
     }
-    if (!refusals.empty()) {
-        refusals.resize(std::min<std::size_t>(refusals.size(), 3));
-        obstacles.emplace_back(ROCM_CK_UNSUPPORTED_PROBLEM,
-                               "no installed kernel fits the problem. ", join(refusals, "; "));
-    }
+    if (!refusals.empty())
+        obstacles.push_back(
+            {Error(ROCM_CK_UNSUPPORTED_PROBLEM, "no installed kernel fits the problem. ",
+                   join(refusals, "; "))});
     if (workload.problem)
         sortBySpeed(able, *workload.problem);
     able.insert(able.begin(), without_spec.begin(), without_spec.end());
@@ -280,37 +297,31 @@ std::vector<Candidate*> Search::rank(const Workload& workload, std::vector<Error
 }
 
 const Candidate& Search::choose(const Workload& workload) {
-    std::vector<Error> obstacles = obstacles_;
+    std::vector<Obstacle> obstacles = obstacles_;
     for (Candidate* candidate : rank(workload, obstacles))
-        try {
-            verify(*candidate);
+        if (verifies(*candidate, obstacles)) {
             logDebug("chose ", candidate->str());
             return *candidate;
-        } catch (const Error& error) {
-            logDebug("skipped: ", error.what());
-            obstacles.push_back(error);
         }
-    throw explainMiss(survey_, destination_, subject_, obstacles, package_prefix_);
+    throw NotFound(std::move(obstacles));
 }
 
 std::vector<const Candidate*> Search::chooseAll() {
-    choose({});
+    std::vector<Obstacle> obstacles = obstacles_;
     std::vector<const Candidate*> chosen;
     std::set<std::uint64_t> fingerprints;
     for (Candidate& candidate : candidates_)
-        try {
-            if (fingerprints.contains(candidate.fingerprint))
-                continue;
-            verify(candidate);
+        if (!fingerprints.contains(candidate.fingerprint) &&
+            (chosen.empty() || !candidate.kernel.empty()) && verifies(candidate, obstacles)) {
             fingerprints.insert(candidate.fingerprint);
             chosen.push_back(&candidate);
-        } catch (const Error& error) {
-            logDebug("skipped: ", error.what());
         }
+    if (chosen.empty())
+        throw NotFound(std::move(obstacles));
     return chosen;
 }
 
-std::string Search::assumptions(const Candidate& chosen) const {
+std::vector<std::string> Search::assumptions(const Candidate& chosen) const {
     std::vector<std::string> assumed;
     if (chosen.fit.assumed > 0)
         assumed.push_back(cat("the device's features match ", chosen.entry_target));
@@ -318,12 +329,12 @@ std::string Search::assumptions(const Candidate& chosen) const {
                                  [](const auto& other) { return other.fit.assumed > 0; }))
         assumed.emplace_back("the device's features match none of the copies that pin them");
     const int version = chosen.image->object.version;
+    const int needed = oldestRuntimeFor(chosen.code_target, version);
     if (destination_.runtime_version == 0 && destination_.target.isNvidia())
-        assumed.push_back(cat("the driver is for CUDA ", cudaVersionName(version), " or later"));
+        assumed.push_back(cat("the driver is for CUDA ", cudaVersionName(needed), " or later"));
     else if (destination_.runtime_version == 0 && version > kVersionThatEveryHipLoads)
-        assumed.push_back(
-            cat("HIP is ", hipVersionName(oldestHipFor(chosen.code_target, version)), " or later"));
-    return join(assumed, " and that ");
+        assumed.push_back(cat("HIP is ", hipVersionName(needed), " or later"));
+    return assumed;
 }
 
 } // namespace rocm_ck::host

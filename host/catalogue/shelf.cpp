@@ -1,7 +1,6 @@
 #include "catalogue/shelf.hpp"
 
 #include "base/environment.hpp"
-#include "catalogue/tuning.hpp"
 
 namespace rocm_ck::host {
 namespace {
@@ -17,62 +16,123 @@ std::size_t processorStart(std::string_view stem) {
     return stem.size();
 }
 
-std::string_view stemOf(std::string_view file_name) {
-    return file_name.substr(0, file_name.size() - kPackExtension.size());
+std::string_view stemOf(std::string_view path) {
+    const std::string_view file = fileNameOf(path);
+    return file.substr(0, file.size() - kPackExtension.size());
 }
 
 } // namespace
 
-std::string processorOfPackFile(std::string_view file_name) {
-    const std::string_view stem = stemOf(file_name);
-    const std::optional<TargetId> id = TargetId::tryParse(stem.substr(processorStart(stem)));
+PackName PackName::of(std::string_view path) {
+    const std::string_view stem = stemOf(path);
+    const std::size_t start = processorStart(stem);
+    const std::optional<TargetId> id = TargetId::tryParse(stem.substr(start));
     // "gfx942_old" reads as a processor too, but no real one has an underscore after "gfx".
     if (!id || (id->processor.starts_with("gfx") && id->processor.find('_') != std::string::npos))
-        return "";
-    return id->processor;
+        return {};
+    return {std::string(stem.substr(0, start - 1)), id->processor};
 }
 
-ShelvedPack Shelf::open(std::string path, std::string processor) {
-    ShelvedPack shelved{std::move(path), std::move(processor), nullptr, std::nullopt};
-    std::shared_ptr<pack::Pack>& cached = open_[shelved.path];
+std::string processorOfPackFile(std::string_view file_name) {
+    return PackName::of(file_name).processor;
+}
+
+std::vector<Error> ignoredTables(const Survey& survey) {
+    std::vector<Error> ignored;
+    for (const std::string& path : survey.tuning_files)
+        try {
+            readTuningFile(path);
+        } catch (const Error& error) {
+            ignored.emplace_back(error.status(), "a tuning table is ignored: ", error.what());
+        }
+    return ignored;
+}
+
+ShelvedPack Shelf::open(const std::string& path) {
+    ShelvedPack shelved{path, processorOfPackFile(path), nullptr, std::nullopt};
+    std::shared_ptr<pack::Pack>& cached = packs_[path];
     try {
-        if (!cached || identityOf(shelved.path) != cached->file().identity()) {
+        if (cached && identityOf(path) != cached->file().identity()) {
+            std::erase_if(images_, [&](const auto& each) { return get<0>(each.first) == cached; });
             cached.reset();
-            cached = pack::Pack::open(shelved.path);
-            logDebug("opened ", shelved.path);
+        }
+        if (!cached) {
+            cached = pack::Pack::open(path);
+            logDebug("opened ", path);
         }
         shelved.pack = cached;
+    } catch (const SystemError& error) {
+        shelved.failure = error;
+        shelved.error_number = error.number();
     } catch (const Error& error) {
-        logDebug("skipped: ", error.what());
         shelved.failure = error;
     }
+    if (shelved.failure)
+        logDebug("skipped: ", shelved.failure->what());
     return shelved;
+}
+
+void Shelf::surveyFile(const std::string& path, const TargetId* device, Survey& survey) {
+    if (path.ends_with(kTuningExtension))
+        survey.tuning_files.push_back(path);
+    if (!path.ends_with(kPackExtension))
+        return;
+    const std::string_view stem = stemOf(path);
+    if (!name_.empty() && stem != name_ && stem.substr(0, processorStart(stem)) != name_ + "_")
+        return;
+    const std::string processor = processorOfPackFile(path);
+    if (device == nullptr || processor.empty() || processor == device->processor ||
+        processor == device->generic())
+        survey.packs.push_back(open(path));
+    else
+        survey.closed.insert(path);
 }
 
 Survey Shelf::survey(const TargetId* device) {
     Survey survey;
-    for (const std::string& directory : directories_) {
-        logDebug("searching ", directory);
-        for (const std::string& file : listDirectory(directory)) {
-            if (file.starts_with('.'))
-                continue;
-            if (file.ends_with(kTuningExtension))
-                survey.tuning_files.push_back(cat(directory, "/", file));
-            if (!file.ends_with(kPackExtension))
-                continue;
-            std::string processor = processorOfPackFile(file);
-            const std::string_view stem = stemOf(file);
-            if (!name_.empty() && stem != name_ &&
-                stem.substr(0, processorStart(stem)) != name_ + "_")
-                continue;
-            if (device == nullptr || processor.empty() || processor == device->processor ||
-                processor == device->generic())
-                survey.packs.push_back(open(cat(directory, "/", file), std::move(processor)));
-            else
-                survey.other_targets.insert(std::move(processor));
+    for (const std::string& directory : directories_)
+        try {
+            logDebug("searching ", directory);
+            for (const std::string& file : listDirectory(directory))
+                if (!file.starts_with('.'))
+                    surveyFile(cat(directory, "/", file), device, survey);
+        } catch (const SystemError& error) {
+            logDebug("skipped: ", error.what());
+            survey.packs.push_back({directory, {}, nullptr, error, error.number()});
         }
-    }
     return survey;
+}
+
+std::shared_ptr<const Image> Shelf::image(const std::shared_ptr<pack::Pack>& pack,
+                                          const std::string& entry, const std::string& target) {
+    EntryKey key{pack, entry, target};
+    if (const auto known = images_.find(key); known != images_.end())
+        return known->second;
+    const std::optional<pack::Entry> found = pack->find(entry, target);
+    if (!found)
+        throw Malformed("the index lists it, but the pack does not hold it");
+    logDebug("decoding '", entry, "' for ", target, " in ", pack->path());
+    auto image = std::make_shared<Image>();
+    image->bytes = pack->read(*found);
+    image->hash = hash128(image->bytes.view());
+    image->object = inspectCodeObject(image->bytes.view());
+    for (const KernelInfo& kernel : image->object.kernels)
+        image->kernels_by_name.emplace(kernel.name, &kernel);
+    images_.emplace(std::move(key), image);
+    return image;
+}
+
+const std::vector<Timing>& Shelf::table(const std::string& path) {
+    Table& known = tables_[path];
+    if (const std::optional<FileIdentity> now = identityOf(path); !now || now != known.identity)
+        known = {now, readTuningFile(path)};
+    return known.timings;
+}
+
+void Shelf::forget() {
+    packs_.clear();
+    images_.clear();
+    tables_.clear();
 }
 
 } // namespace rocm_ck::host

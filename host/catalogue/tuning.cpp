@@ -71,18 +71,18 @@ std::string Timing::str() const {
 
 std::vector<Timing> parseTuningTable(std::string_view text) {
     constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-    if (text.starts_with(kByteOrderMark))
-        text.remove_prefix(kByteOrderMark.size());
     std::vector<Timing> timings;
     bool seen_heading = false;
     int line_number = 0;
     for (std::string_view line : split(text, text.find('\n') != text.npos ? '\n' : '\r')) {
         ++line_number;
+        // Tables may have been joined, each with its mark and heading.
+        line.remove_prefix(line.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
         line = trim(line.substr(0, line.find('#')));
         if (line.empty())
             continue;
         try {
-            if (seen_heading)
+            if (seen_heading && !line.starts_with(kTableName))
                 timings.push_back(Timing::parse(line));
             else if (words(line) != std::vector{kTableName, kTableVersion})
                 throw Malformed("a table is UTF-8 text that begins with '", kTableName, " ",

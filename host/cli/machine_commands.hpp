@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace rocm_ck::cli {
 
@@ -15,6 +16,8 @@ struct MachineCall {
     std::optional<std::string> target;
     std::optional<std::string> device;
     std::optional<std::string> shapes;
+    std::vector<std::string> families; ///< shared libraries
+    std::vector<std::string> paths;
     bool json = false;
 };
 

@@ -18,8 +18,8 @@ inline void addMachineCommands(CommandLine& line, MachineCall& call) {
     line.add(call, "doctor", "Find what keeps kernels from running here, and how to fix it",
              runDoctor);
 
-    line.add(call, "report", "Show the installed kernels by target", runReport)
-        .add_option("-o,--output", call.output, "Write a self-contained HTML page instead");
+    CLI::App& report = line.add(call, "report", "Show the installed kernels by target", runReport);
+    report.add_option("-o,--output", call.output, "Write a self-contained HTML page instead");
 
     CLI::App& check =
         line.add(call, "check", "Run installed kernels against a reference", runCheck);
@@ -34,6 +34,12 @@ inline void addMachineCommands(CommandLine& line, MachineCall& call) {
     tune.add_option("--shapes", call.shapes,
                     "A text or CSV file of sizes, such as M,N,K (default: a built-in list)");
     tune.add_option("PATTERN", call.name, "Only operations with a kernel whose name contains this");
+
+    for (CLI::App* command : {&query, &report, &check, &tune})
+        command
+            ->add_option("--families", call.families,
+                         "A shared library that exports op families of its own")
+            ->allow_extra_args(false);
 }
 
 } // namespace rocm_ck::cli

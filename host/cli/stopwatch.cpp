@@ -1,7 +1,6 @@
 #include "cli/stopwatch.hpp"
 
-#include "backend/cuda_driver.hpp"
-#include "backend/hip_library.hpp"
+#include "backend/vendors.hpp"
 #include "cli/output.hpp"
 
 #include <algorithm>
@@ -41,24 +40,13 @@ private:
     Device device_;
 };
 
-/// HIP and the CUDA driver have these calls in common, but for their names.
 class GpuStopwatch final : public Stopwatch {
 public:
-    explicit GpuStopwatch(Device device) : is_cuda_(device.id().backend == ROCM_CK_BACKEND_CUDA) {
-        if (is_cuda_) {
-            library_ = static_cast<const SharedLibrary&>(CudaDriver::open());
-            int handle = 0;
-            void* context = nullptr;
-            call("cuDeviceGet", &handle, device.id().ordinal);
-            call("cuDevicePrimaryCtxRetain", &context, handle);
-            call("cuCtxPushCurrent_v2", context);
-        } else {
-            library_ = static_cast<const SharedLibrary&>(HipLibrary::open());
-            call("hipSetDevice", device.id().ordinal);
-        }
-        call(either("cuStreamCreate", "hipStreamCreateWithFlags"), &stream_, 0U);
+    GpuStopwatch(SharedLibrary runtime, const TimingCalls& calls)
+        : runtime_(std::move(runtime)), calls_(calls) {
+        runtime_.call(calls_.create_stream, &stream_, 0U);
         for (void*& event : events_)
-            call(either("cuEventCreate", "hipEventCreateWithFlags"), &event, 0U);
+            runtime_.call(calls_.create_event, &event, 0U);
     }
 
     double once(const Enqueue& work) override {
@@ -77,55 +65,41 @@ public:
         void* const graph = capture(work, runs);
         // The first replay keeps the device busy while the others are queued.
         for (std::size_t round = 0; round <= kRounds; ++round) {
-            call(either("cuGraphLaunch", "hipGraphLaunch"), graph, stream_);
+            runtime_.call(calls_.launch_graph, graph, stream_);
             record(round);
         }
         const double time = medianOf({since(0), since(1), since(2)});
-        call(either("cuGraphExecDestroy", "hipGraphExecDestroy"), graph);
+        runtime_.call(calls_.destroy_instance, graph);
         return time / runs;
     }
 
 private:
-    const char* either(const char* cuda, const char* hip) const { return is_cuda_ ? cuda : hip; }
-
-    /// The values must have exactly the types of the function's parameters.
-    template <class... Values>
-    void call(const char* name, Values... values) const {
-        int (*function)(Values...) = nullptr;
-        library_.require(name, function);
-        if (const int status = function(values...); status != 0)
-            throw Error(ROCM_CK_RUNTIME_ERROR, name, " failed with error ", status, " in ",
-                        library_.path);
-    }
-
     void record(std::size_t event) const {
-        call(either("cuEventRecord", "hipEventRecord"), events_[event], stream_);
+        runtime_.call(calls_.record_event, events_[event], stream_);
     }
 
     /// From one event to the next.
     double since(std::size_t event) const {
         float milliseconds = 0;
-        call(either("cuEventSynchronize", "hipEventSynchronize"), events_[event + 1]);
-        call(either("cuEventElapsedTime", "hipEventElapsedTime"), &milliseconds, events_[event],
-             events_[event + 1]);
+        runtime_.call(calls_.wait_for_event, events_[event + 1]);
+        runtime_.call(calls_.elapsed_time, &milliseconds, events_[event], events_[event + 1]);
         return 1e6 * milliseconds;
     }
 
     void* capture(const Enqueue& work, int runs) const {
         void* graph = nullptr;
         void* executable = nullptr;
-        call(either("cuStreamBeginCapture_v2", "hipStreamBeginCapture"), stream_, 0);
+        runtime_.call(calls_.begin_capture, stream_, 0);
         for (int run = 0; run < runs; ++run)
             work(stream_);
-        call(either("cuStreamEndCapture", "hipStreamEndCapture"), stream_, &graph);
-        call(either("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags"), &executable,
-             graph, 0ULL);
-        call(either("cuGraphDestroy", "hipGraphDestroy"), graph);
+        runtime_.call(calls_.end_capture, stream_, &graph);
+        runtime_.call(calls_.instantiate_graph, &executable, graph, 0ULL);
+        runtime_.call(calls_.destroy_graph, graph);
         return executable;
     }
 
-    bool is_cuda_;
-    SharedLibrary library_;
+    SharedLibrary runtime_;
+    TimingCalls calls_;
     // These last until the command exits.
     void* stream_ = nullptr;
     std::array<void*, kRounds + 1> events_{};
@@ -136,12 +110,15 @@ private:
 std::unique_ptr<Stopwatch> Stopwatch::on(Device device) {
     if (device.id().backend == ROCM_CK_BACKEND_CPU)
         return std::make_unique<HostStopwatch>(device);
-    if (void (*call)() = nullptr; device.id().backend == ROCM_CK_BACKEND_HIP &&
-                                  !HipLibrary::open().find("hipGraphInstantiateWithFlags", call)) {
-        printError("warning: this HIP has no graphs, so times include launching and waiting");
+    const Vendor& vendor = vendorOf(device.id().backend);
+    SharedLibrary runtime = vendor.open();
+    if (void (*call)() = nullptr; !runtime.find(vendor.timing.instantiate_graph, call)) {
+        printError(cat("warning: this ", vendor.title,
+                       " has no graphs, so times include launching and waiting"));
         return std::make_unique<HostStopwatch>(device);
     }
-    return std::make_unique<GpuStopwatch>(device);
+    vendor.makeCurrent(runtime, device.id().ordinal);
+    return std::make_unique<GpuStopwatch>(std::move(runtime), vendor.timing);
 }
 
 } // namespace rocm_ck::cli

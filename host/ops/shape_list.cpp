@@ -1,8 +1,7 @@
 #include "ops/shape_list.hpp"
 
 #include "base/error.hpp"
-
-#include <iconv.h>
+#include "ops/spreadsheet.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -11,78 +10,12 @@
 namespace rocm_ck::host {
 namespace {
 
-using Fields = std::vector<std::string>;
+using Names = std::vector<std::string_view>;
 using Shape = std::vector<std::int64_t>;
 
-/// A comma comes late, because it also groups digits. A space stands for any run of white space.
+/// A comma comes late, because it also groups digits.
 constexpr std::string_view kSeparators = "\t;|, ";
-
-void replaceAll(std::string& text, std::string_view from, std::string_view to) {
-    std::string result;
-    std::size_t done = 0;
-    for (std::size_t at = 0; (at = text.find(from, done)) != std::string::npos;
-         done = at + from.size())
-        result.append(text, done, at - done).append(to);
-    text = result.append(text, done);
-}
-
-std::string fromUtf16(std::string bytes) {
-    std::string text(2 * bytes.size(), '\0');
-    char* in = bytes.data();
-    char* out = text.data();
-    std::size_t in_left = bytes.size();
-    std::size_t out_left = text.size();
-    iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<std::intptr_t>(converter) != -1) {
-        ::iconv(converter, &in, &in_left, &out, &out_left);
-        ::iconv_close(converter);
-    }
-    if (in_left > 0)
-        throw Malformed("it cannot be read as UTF-16: save it as UTF-8");
-    return text.substr(0, text.size() - out_left);
-}
-
-std::string plainText(std::string_view bytes) {
-    std::string text(bytes);
-    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
-        text = fromUtf16(text);
-    if (text.find('\0') != std::string::npos)
-        throw Malformed("it is not UTF-8 text: save it as CSV");
-    for (const auto& [from, to] : {std::pair("\r\n", "\n"),
-                                   {"\r", "\n"},
-                                   {"\ufeff", ""},
-                                   {"\u00a0", " "},
-                                   {"\u202f", " "},
-                                   {"\u00d7", "x"},
-                                   // A spreadsheet's errors are not comments.
-                                   {"#DIV/0!", "DIV/0!"},
-                                   {"#N/A", "N/A"},
-                                   {"#NAME?", "NAME?"},
-                                   {"#REF!", "REF!"},
-                                   {"#VALUE!", "VALUE!"}})
-        replaceAll(text, from, to);
-    return lowerCase(text);
-}
-
-Fields splitFields(std::string_view line, char separator) {
-    Fields fields(1);
-    bool quoted = false;
-    char previous = separator;
-    for (const char letter : line) {
-        if (letter == '"' && (quoted || previous == '"' || trim(fields.back()).empty()))
-            quoted = !quoted;
-        else if (quoted || (letter != separator && (separator != ' ' || letter != '\t')))
-            fields.back() += letter;
-        else if (separator != ' ' || !fields.back().empty())
-            fields.emplace_back();
-        previous = letter;
-    }
-    for (std::string& field : fields)
-        field = std::string(trim(field));
-    while (!fields.empty() && fields.back().empty())
-        fields.pop_back();
-    return fields;
-}
+constexpr std::string_view kDigits = "0123456789";
 
 /// 4.096e+03, as NumPy writes it. Not 4.10e+03, which a spreadsheet may have rounded.
 std::string withoutExponent(std::string_view text) {
@@ -118,53 +51,173 @@ std::int64_t parseSize(std::string_view field) {
     return *size;
 }
 
-class ShapeReader {
-public:
-    ShapeReader(const std::vector<std::string_view>& names, std::size_t required)
-        : names_(names), required_(required) {}
+std::string_view withoutComment(std::string_view line) {
+    return line.substr(0, line.starts_with('#') ? 0 : line.find(" #"));
+}
 
-    /// True if the line is a heading, which then rules the lines after it.
-    bool takeHeading(std::string_view line) {
-        for (const char separator : kSeparators) {
-            const Fields fields = splitFields(line, separator);
-            std::vector<std::optional<std::size_t>> columns;
-            columns.reserve(names_.size());
-            for (const std::string_view name : names_)
-                columns.push_back(columnOf(name, fields));
-            if (std::count(columns.begin(), columns.begin() + static_cast<long>(required_),
-                           std::nullopt) > 0)
-                continue;
-            columns_ = std::move(columns);
-            separator_ = separator;
-            heading_width_ = fields.size();
-            return true;
+/// Not empty, a rule, a total, or a hint to a spreadsheet or to Markdown.
+bool hasContent(std::string_view line) {
+    const std::string_view first =
+        line.substr(std::min(line.find_first_not_of("\t;|, \""), line.size()));
+    return line.find_first_not_of("\t;|, \"-:=\x1a") != std::string_view::npos &&
+           !line.starts_with("sep=") && !line.starts_with("```") &&
+           first.substr(0, first.find_first_of("\t;|,:\"")) != "total";
+}
+
+/// How surely a heading's field names a size: 2 for "k (depth)" or "batch_size", 1 for "b" or
+/// "batch dimension", and 0 for anything else, such as "batch_stride".
+int likeness(std::string_view field, std::string_view name) {
+    field = trim(field.substr(0, field.find_first_of("([")));
+    if (field == name)
+        return 2;
+    if (name != "batch")
+        return 0;
+    const auto has = [&](std::string_view word) { return field.find(word) != field.npos; };
+    if (std::ranges::any_of(Names{"stride", "offset", "id", "index", "time"}, has))
+        return 0;
+    if (field.starts_with(name))
+        return has("size") || has("count") ? 2 : 1;
+    return std::ranges::count(Names{"b", "bs", "bsz", "n_batch", "num_batches", "groups"}, field) >
+                   0
+               ? 1
+               : 0;
+}
+
+/// A line that could be read in two ways. No heading after it makes it a mere title.
+struct Doubt : Malformed {
+    using Malformed::Malformed;
+};
+
+struct Heading {
+    char separator = ',';
+    Fields fields;
+    std::vector<std::optional<std::size_t>> columns; ///< for each name
+
+    /// Nothing unless the fields name the required sizes.
+    static std::optional<Heading> of(Fields fields, char separator, const Names& names,
+                                     std::size_t required) {
+        Heading heading{separator, std::move(fields), {}};
+        std::string_view repeated;
+        for (const std::string_view name : names) {
+            std::vector<int> scores;
+            // Beside an "a", a "b" is the other operand.
+            for (const std::string& field : heading.fields)
+                scores.push_back(field == "b" && std::ranges::count(heading.fields, "a") > 0
+                                     ? 0
+                                     : likeness(field, name));
+            const auto best = std::ranges::max_element(scores);
+            const bool found = best != scores.end() && *best > 0;
+            if (!found && heading.columns.size() < required)
+                return std::nullopt;
+            if (found && std::ranges::count(scores, *best) > 1)
+                repeated = name;
+            heading.columns.push_back(found ? std::optional<std::size_t>(best - scores.begin())
+                                            : std::nullopt);
         }
-        return false;
+        if (!repeated.empty())
+            throw Doubt("several columns could be ", repeated, ": rename all but one");
+        return heading;
     }
 
-    Shape read(std::string_view line) const {
-        return columns_.empty() ? readInOrder(line) : readColumns(line);
+    bool isSize(std::size_t column) const { return std::ranges::count(columns, column) > 0; }
+};
+
+class ShapeReader {
+public:
+    ShapeReader(const Names& names, std::size_t required) : names_(names), required_(required) {}
+
+    bool hasHeading() const { return heading_.has_value(); }
+
+    /// Takes one or more lines from `rest`. Nothing if they hold no shape.
+    std::optional<Shape> next(std::string_view& rest) {
+        const std::string_view text = rest;
+        const std::string_view line = takeLine(rest);
+        // A spreadsheet's column of row numbers is called "#".
+        const bool numbers_rows = line.size() > 1 && line[0] == '#' && line[1] != ' ' &&
+                                  kSeparators.find(line[1]) != std::string_view::npos;
+        if (trim(line).starts_with('#') && !numbers_rows)
+            takeComment(line);
+        if (!hasContent(numbers_rows ? line : withoutComment(line)))
+            return std::nullopt;
+        for (const char separator : kSeparators) {
+            std::string_view after = text;
+            std::optional<Fields> fields = takeRecord(after, separator);
+            if (const std::size_t remark = line.find(" #"); remark != line.npos && after == rest)
+                fields = fieldsOf(line.substr(0, remark), separator);
+            if (auto heading =
+                    Heading::of(fields.value_or(Fields{}), separator, names_, required_)) {
+                heading_ = std::move(heading);
+                rest = after;
+                return std::nullopt;
+            }
+        }
+        if (numbers_rows)
+            return std::nullopt;
+        if (!heading_)
+            return readInOrder(withoutComment(line));
+        try {
+            std::string_view after = text;
+            Shape shape = readColumns(*heading_, takeRecord(after, heading_->separator));
+            rest = after;
+            return shape;
+        } catch (const Malformed&) {
+            if (withoutComment(line) == line)
+                throw;
+            return readColumns(*heading_, fieldsOf(withoutComment(line), heading_->separator));
+        }
     }
 
 private:
-    /// "k (depth)" is k, and "batch_size" is batch.
-    static std::optional<std::size_t> columnOf(std::string_view name, const Fields& fields) {
-        const auto found = std::ranges::find_if(fields, [&](std::string_view field) {
-            return name.size() > 1 ? field.starts_with(name)
-                                   : trim(field.substr(0, field.find_first_of("(["))) == name;
-        });
-        return found != fields.end() ? std::optional<std::size_t>(found - fields.begin())
-                                     : std::nullopt;
+    void takeComment(std::string_view line) {
+        if (heading_ && !heading_->isSize(0) && line.size() > 1 &&
+            kDigits.find(line[1]) != line.npos &&
+            fieldsOf(line, heading_->separator).value_or(Fields{}).size() >= required_ + 1)
+            throw Malformed("it may be a row or a remark: remove the #, or put a space after it");
+        // NumPy writes a heading as a comment.
+        std::string text(line);
+        std::ranges::replace_if(
+            text, [](char each) { return each != '_' && (each < 'a' || each > 'z'); }, ' ');
+        for (std::size_t i = 1; i + 1 < text.size(); ++i)
+            if (text[i] == 'x' && std::ranges::count(names_, text.substr(i - 1, 1)) > 0)
+                text[i] = ' ';
+        const Names found = words(text);
+        try {
+            if (auto heading = Heading::of({found.begin(), found.end()}, ' ', names_, required_))
+                remarked_heading_ = std::move(heading);
+        } catch (const Malformed&) { // NOLINT(*-empty-catch): prose that names a size twice
+        }
     }
 
-    Shape readColumns(std::string_view line) const {
-        const Fields fields = splitFields(line, separator_);
-        if (fields.size() > heading_width_)
+    /// Whether a comment above, read as a heading, would give these fields another meaning.
+    bool contradictsRemark(std::size_t width) const {
+        if (!remarked_heading_)
+            return false;
+        std::vector<std::size_t> order;
+        for (const std::optional<std::size_t>& column : remarked_heading_->columns)
+            if (column && order.size() < width)
+                order.push_back(*column);
+        const auto [first, last] = std::ranges::minmax(order);
+        if (remarked_heading_->fields.size() == width)
+            return order.size() != width || !std::ranges::is_sorted(order);
+        return last - first + 1 == order.size() && !std::ranges::is_sorted(order);
+    }
+
+    Shape readColumns(const Heading& heading, const std::optional<Fields>& record) const {
+        if (!record)
+            throw Malformed("a quotation mark is never closed");
+        const Fields& fields = *record;
+        // Between spaces, a name that is missing or has two words moves every size after it.
+        const bool may_be_shifted = heading.separator == ' ' && !heading.isSize(0) &&
+                                    fields.size() < heading.fields.size() && !fields.empty() &&
+                                    (fields[0].find_first_not_of(kDigits) == std::string::npos ||
+                                     (!heading.isSize(1) && fields.size() > 1 &&
+                                      fields[1].find_first_not_of(kDigits) == std::string::npos));
+        if (fields.size() > heading.fields.size() || may_be_shifted)
             throw Malformed("it has ", fields.size(), " columns, but the heading has ",
-                            heading_width_);
+                            heading.fields.size());
         Shape shape;
         for (std::size_t i = 0; i < names_.size(); ++i) {
-            const std::size_t column = columns_[i].value_or(fields.size());
+            const std::size_t column = heading.columns[i].value_or(fields.size());
             const bool is_given = column < fields.size() && !fields[column].empty();
             if (!is_given && i < required_)
                 throw Malformed("it has no ", names_[i], "; begin a remark with #");
@@ -174,108 +227,57 @@ private:
     }
 
     Shape readInOrder(std::string_view line) const {
-        std::string text(line);
-        const bool is_product = text.find('x') != std::string::npos;
-        const auto* const separator = std::ranges::find_if(
-            kSeparators, [&](char each) { return each == ' ' || text.find(each) != text.npos; });
-        const Fields fields = splitFields(text, is_product ? 'x' : *separator);
+        const auto isInLine = [&](char each) {
+            return each == ' ' || line.find(each) != line.npos;
+        };
+        const char separator = isInLine('x') ? 'x' : *std::ranges::find_if(kSeparators, isInLine);
+        const Fields fields = fieldsOf(line, separator).value_or(Fields{});
         if (fields.size() < required_ || fields.size() > names_.size() ||
-            text.find_first_of("0123456789") == std::string::npos)
+            line.find_first_of(kDigits) == std::string::npos)
             throw Malformed("expected the sizes ", join(names_, ", "), " (at least ", required_,
                             "), or a heading that names them, but found '", line.substr(0, 60),
                             "'");
         Shape shape(names_.size(), 1);
         std::ranges::transform(fields, shape.begin(), parseSize);
+        if (contradictsRemark(fields.size()))
+            throw Doubt("a comment above names the columns otherwise than ", join(names_, ", "),
+                        ": remove the # if the sizes come in that order, and else the comment");
         return shape;
     }
 
-    const std::vector<std::string_view>& names_;
+    const Names& names_;
     std::size_t required_;
-    std::vector<std::optional<std::size_t>> columns_; ///< for each name; empty without a heading
-    char separator_ = ',';
-    std::size_t heading_width_ = 0;
+    std::optional<Heading> heading_;
+    std::optional<Heading> remarked_heading_;
 };
-
-struct Line {
-    int number;
-    std::string text;
-};
-
-bool isTotal(std::string_view line) {
-    line.remove_prefix(std::min(line.find_first_not_of("\t;|, \""), line.size()));
-    return line.substr(0, line.find_first_of("\t;|,:\"")) == "total";
-}
-
-/// NumPy writes a heading as a comment. One that gives another order must not be overlooked.
-void refuseHiddenHeading(std::string first_line, const std::vector<std::string_view>& names) {
-    if (!first_line.starts_with('#'))
-        return;
-    std::ranges::replace_if(
-        first_line,
-        [](char each) { return each == '#' || kSeparators.find(each) != std::string_view::npos; },
-        ' ');
-    const std::vector<std::string_view> found = words(first_line);
-    const auto isName = [&](std::string_view word) { return std::ranges::count(names, word) > 0; };
-    if (found.size() > 1 && std::ranges::all_of(found, isName) &&
-        std::ranges::mismatch(found, names).in1 != found.end())
-        throw Malformed("line 1: remove the # if the sizes come in this order, and else the line");
-}
-
-/// Without comments, rules, totals and empty rows. A quoted field may hold line breaks.
-std::vector<Line> linesOf(std::string_view text) {
-    std::vector<Line> lines{{1, {}}};
-    int number = 1;
-    bool quoted = false;
-    bool in_comment = false;
-    char previous = ' ';
-    for (const char letter : text) {
-        in_comment =
-            letter != '\n' &&
-            (in_comment || (letter == '#' && !quoted && (previous == ' ' || previous == '\n')));
-        const bool starts_field = previous == '\n' || previous == '"' ||
-                                  kSeparators.find(previous) != std::string_view::npos;
-        if (letter == '"' && !in_comment)
-            quoted = !quoted && starts_field;
-        number += letter == '\n' ? 1 : 0;
-        if (letter == '\n' && !quoted)
-            lines.push_back({number, {}});
-        else if (!in_comment)
-            lines.back().text += letter;
-        previous = letter;
-    }
-    if (quoted)
-        throw Malformed("line ", lines.back().number, ": a quotation mark is never closed");
-    std::erase_if(lines, [](const Line& line) {
-        return line.text.find_first_not_of("\t;|, \"-:=\x1a") == std::string::npos ||
-               line.text.starts_with("sep=") || line.text.starts_with("```") || isTotal(line.text);
-    });
-    return lines;
-}
 
 } // namespace
 
-std::vector<Shape> parseShapeList(std::string_view text, const std::vector<std::string_view>& names,
-                                  std::size_t required) {
+std::vector<Shape> parseShapeList(std::string_view text, const Names& names, std::size_t required) {
     const std::string plain = plainText(text);
-    refuseHiddenHeading(plain.substr(0, plain.find('\n')), names);
-    const std::vector<Line> lines = linesOf(plain);
     ShapeReader reader(names, required);
-    // Above a heading, whatever is not a shape is a title.
-    const auto heading = std::ranges::find_if(lines, [&](const Line& line) {
-        return ShapeReader(names, required).takeHeading(line.text);
-    });
     std::vector<Shape> shapes;
     std::set<Shape> seen;
-    for (auto line = lines.begin(); line != lines.end(); ++line)
+    std::optional<std::string> title; // the complaint about it, unless a heading follows
+    for (std::string_view rest = plain; !rest.empty();) {
+        const auto start = plain.end() - static_cast<std::ptrdiff_t>(rest.size());
         try {
-            if (reader.takeHeading(line->text))
-                continue;
-            if (Shape shape = reader.read(line->text); seen.insert(shape).second)
-                shapes.push_back(std::move(shape));
+            if (std::optional<Shape> shape = reader.next(rest); shape && seen.insert(*shape).second)
+                shapes.push_back(std::move(*shape));
         } catch (const Malformed& error) {
-            if (heading == lines.end() || line > heading)
-                throw Malformed("line ", line->number, ": ", error.what());
+            // Sizes among sizes are no title, even if they are wrong.
+            const bool is_final =
+                reader.hasHeading() || dynamic_cast<const Doubt*>(&error) != nullptr ||
+                (!title && !shapes.empty() && kDigits.find(*start) != kDigits.npos);
+            if (is_final || !title)
+                title =
+                    cat("line ", 1 + std::count(plain.begin(), start, '\n'), ": ", error.what());
+            if (is_final)
+                throw Malformed(*title);
         }
+    }
+    if (title && !reader.hasHeading())
+        throw Malformed(*title);
     if (shapes.empty())
         throw Malformed("it lists no shapes");
     return shapes;

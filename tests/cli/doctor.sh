@@ -9,6 +9,10 @@ export ROCM_CK_HIP_LIBRARY=$BUILD/tests/support/new/libamdhip64.so.7 HIP_STUB_DE
 gpus
 expect 1 'no GPU.*install rocm-ck-cpu' rocm-ck doctor
 
+touch root/dev/dxg
+expect 1 'through WSL' rocm-ck doctor
+HIP_STUB_DEVICES=gfx1151 expect 1 '^ok +HIP 7.0 finds 1 GPU' rocm-ck doctor
+
 gpus 110003
 install_pack gfx1150
 HIP_STUB_DEVICES=gfx1103 expect 1 'code only for gfx1150.*install rocm-ck-gfx1103' rocm-ck doctor
@@ -28,10 +32,27 @@ expect 0 "not rocm_ck's own.*install rocm-ck-gfx1032" rocm-ck doctor
 mv lib/rocm_ck/{other,rocm_ck}_gfx10-3-generic.kpack
 HIP_STUB_VERSION=60300000 expect 1 'needs HIP 6.4, but this is HIP 6.3.*ROCM_CK_TARGETS=gfx1032' rocm-ck doctor
 
-# Root may open anything, unless it gives that power up.
+# What could not be read is not known to be damaged, or absent.
+pack=lib/rocm_ck/rocm_ck_gfx10-3-generic.kpack
+for path in $pack lib/rocm_ck; do
+    chmod 0 $path
+    expect 1 "$path: Permission denied.*chmod.*1 problem" "${as_user[@]}" rocm-ck doctor
+    [[ ! $output =~ install|rm\  ]] || fail "$output"
+    chmod 755 $path
+done
+printf 'KPAK\7\0\0\0\0\0\0\0\0\0\0\0' >lib/rocm_ck/later_gfx942.kpack
+expect 1 'needs a newer rocm_ck.*a later release' rocm-ck doctor
+echo nonsense >lib/rocm_ck/later_gfx942.kpack
+expect 1 'is damaged.*fix: rm ' rocm-ck doctor
+rm lib/rocm_ck/later_gfx942.kpack
+
+printf 'rocm-ck-tuning 1\ngfx1032 32 ab cd 100 8 8 8\n' >lib/rocm_ck/a.tuning
+expect 0 'a.tuning has no time for any installed kernel' rocm-ck doctor
+echo oops >>lib/rocm_ck/a.tuning
+expect 1 'table is ignored: [^ ]*a.tuning: line 3' rocm-ck doctor
+rm lib/rocm_ck/a.tuning
+
 chmod 0 root/dev/kfd root/dev/dri/*
-as_user=(env)
-((EUID != 0)) || as_user=(setpriv "--bounding-set=-dac_override,-dac_read_search")
 HIP_STUB_DEVICES='' expect 1 'renderD128: Permission denied.*usermod -aG render' "${as_user[@]}" rocm-ck doctor
 rm root/dev/kfd
 expect 1 'kfd: No such file.*--device /dev/kfd' rocm-ck doctor
@@ -39,3 +60,8 @@ expect 1 'kfd: No such file.*--device /dev/kfd' rocm-ck doctor
 gpus 100302
 printf X | dd of=lib/rocm_ck/rocm_ck_gfx10-3-generic.kpack bs=1 seek=200 conv=notrunc status=none
 expect 1 'is damaged.*reinstall rocm-ck-gfx10-3-generic' rocm-ck doctor
+
+# Of two runtimes, the later one wins, wherever each is on the library path.
+unset ROCM_CK_HIP_LIBRARY
+LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$BUILD/tests/support/old:$BUILD/tests/support/new ROCM_CK_LOG=debug \
+    expect 1 'using the HIP runtime libamdhip64.so.7' rocm-ck doctor

@@ -1,14 +1,11 @@
-// librocm_ck against the HIP stub. Each test needs a process of its own.
+// librocm_ck against the HIP stub.
+#include "backend/backend.hpp"
 #include "catalogue/tuning.hpp"
+#include "host/loader_fixture.hpp"
 #include "object/code_object.hpp"
 #include "object/kernel_keys.hpp"
-#include "object/pack_inputs.hpp"
-#include "support/hip_stub.hpp"
-#include "support/scratch.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
-#include <gmock/gmock.h>
 #include <rocm_ck/gemm_spec.hpp>
 #include <rocm_ck/host.hpp>
 #include <sys/wait.h>
@@ -20,103 +17,12 @@
 namespace rocm_ck::test {
 namespace {
 
-using host::cat;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-
-constexpr const char* kNewStub = SUPPORT_DIR "/new/libamdhip64.so.7";
-constexpr const char* kOldStub = SUPPORT_DIR "/old/libamdhip64.so.5";
-
 constexpr Signature productOf(DataType operands) {
     return {.dtype = operands,
             .tensors = {Tensor{"y", DataType::FP16}},
             .ops = {GemmOp{"x", "w", "y"}}};
 }
 constexpr auto kProduct = makeRequest(productOf(DataType::FP16));
-
-class Loader : public testing::Test {
-protected:
-    Loader() {
-        for (const char* name : {"ROCM_CK_PATH", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                 "CUDA_VISIBLE_DEVICES", "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK"})
-            ::unsetenv(name);
-        ::setenv("ROCM_CK_SYSROOT", scratch.path().c_str(), 1);
-    }
-
-    void TearDown() override {
-        if (stub == nullptr)
-            return;
-        EXPECT_THAT(stub->breaches, IsEmpty());
-        EXPECT_EQ(stub->pending_error, 0);
-    }
-
-    void useStub(const char* devices, const char* version = "70000000",
-                 const char* library = kNewStub) {
-        ::setenv("HIP_STUB_DEVICES", devices, 1);
-        ::setenv("HIP_STUB_VERSION", version, 1);
-        ::setenv("ROCM_CK_HIP_LIBRARY", library, 1);
-        handle = ::dlopen(library, RTLD_NOW);
-        stub = reinterpret_cast<decltype(&hipStub)>(::dlsym(handle, "hipStub"))();
-    }
-
-    /// `objects` are like "plain.objects/gfx942/first".
-    std::string install(const std::string& processor, const std::vector<std::string>& objects,
-                        std::vector<host::pack::SecondaryKey> keys = {}) const {
-        std::vector<host::pack::Item> items;
-        for (const std::string& object : objects) {
-            const std::string path =
-                object.starts_with('/') ? object : cat(SUPPORT_DIR, "/", object, ".co");
-            items.push_back(host::ItemMaker({}).fromFile(host::listInputFiles({path})[0])[0]);
-        }
-        std::string path = scratch / cat("t_", processor, ".kpack");
-        host::pack::writePacks({{path, std::move(keys)}}, items, {.level = 1});
-        return path;
-    }
-
-    std::string installFirst(const std::string& target) const {
-        return install(target, {cat("plain.objects/", target, "/first")});
-    }
-
-    void addKfdGpu(int node, int version) const {
-        const std::string directory =
-            scratch / cat("sys/devices/virtual/kfd/kfd/topology/nodes/", node);
-        spit(directory + "/gpu_id", cat(1000 + node, "\n"));
-        spit(directory + "/properties",
-             cat("gfx_target_version ", version, "\ndrm_render_minor ", 128 + node, "\n"));
-        spit(scratch / cat("dev/dri/renderD", 128 + node), "");
-    }
-
-    Catalog open() const { return Catalog({.name = "t", .directories = {scratch.path()}}); }
-
-    /// Query and load must agree. Returns the answer.
-    static Availability ask(const Catalog& from, int device, const Query& what) {
-        const Result<Kernel> loaded = from.load(Device::hip(device), what);
-        Availability answer = from.query(Device::hip(device), what);
-        EXPECT_STREQ(answer.reason(), loaded.reason());
-        EXPECT_EQ(loaded ? loaded->name() : loaded.message(),
-                  loaded ? answer.kernel : answer.message());
-        EXPECT_FALSE(answer.provisional);
-        return answer;
-    }
-
-    static Status launchFirst(const Kernel& kernel, unsigned blocks = 1) {
-        return kernel.launch({.grid = {blocks}, .block = {256}}, 'a', nullptr, 7);
-    }
-
-    std::vector<std::string> loads() const {
-        std::vector<std::string> texts;
-        texts.reserve(stub->loads.size());
-        for (const HipStub::Load& load : stub->loads)
-            texts.push_back(cat(load.device, " ", load.target));
-        return texts;
-    }
-
-    Scratch scratch;
-    Catalog catalog = open();
-    void* handle = nullptr;
-    HipStub* stub = nullptr;
-};
 
 TEST_F(Loader, PresentDeletedTruncatedAndForeignPacksHaveFourReasons) {
     useStub("gfx942:sramecc+:xnack-");
@@ -459,13 +365,41 @@ TEST_F(SchemaLoader, MeasurementsOutrankTheCostModelNearWhereTheyWereMade) {
     install("gfx942", {kHalves});
     spit(scratch / "broken.tuning", "nonsense");
     EXPECT_EQ(chosenFor(8192), "gemm_f16_128x128");
-    spit(scratch / "mine.tuning", "rocm-ck-tuning 1\n" + timing.str());
+    EXPECT_THAT(open().query("gfx942", kProduct).message(),
+                HasSubstr("a tuning table is ignored: " + scratch / "broken.tuning: line 1"));
+    // Two tables that were joined.
+    spit(scratch / "mine.tuning", "rocm-ck-tuning 1\nrocm-ck-tuning 1\n" + timing.str());
     EXPECT_EQ(chosenFor(8192), "gemm_f16_64x64_pad");
     // The unpadded kernel could not have been timed there, so its absence says nothing.
     host::Timing ragged = timing;
     ragged.problem[0] = 8191;
     spit(scratch / "mine.tuning", "rocm-ck-tuning 1\n" + ragged.str());
     EXPECT_EQ(chosenFor(8192), "gemm_f16_128x128");
+}
+
+TEST_F(Loader, ComputeUnitsAreCountedAlikeBeforeAndAfterHipStarts) {
+    // The stub has 8 of whatever HIP counts.
+    useStub("gfx1100,gfx942:xnack-,gfx1250");
+    std::vector<int> units;
+    for (const host::DeviceFacts& device : host::startHip().devices())
+        units.push_back(device.compute_units);
+    EXPECT_THAT(units, ElementsAre(16, 8, 8));
+}
+
+TEST_F(SchemaLoader, AnEntrysOnlyKernelMustFitTheProblem) {
+    const GemmProblem problem{100, 72, 50};
+    const auto ragged = std::bit_cast<std::array<std::int64_t, sizeof problem / 8>>(problem);
+    // Without an index of kernels, as from another writer, only the entry can be named.
+    const std::string bytes = slurp(SUPPORT_DIR "/single.objects/gfx942/gemm_one.co");
+    const auto load = [&] { return host::pack::Object{host::Buffer(bytes), {}}; };
+    host::pack::writePacks({{scratch / "t_gfx942.kpack"}}, {{"e", "gfx942", "", 1, load}},
+                           {.level = 1});
+    const rocm_ck_request request{"e", nullptr, 0, 0, ragged.data(), ragged.size(), 0};
+    rocm_ck_kernel* kernel = nullptr;
+    EXPECT_EQ(rocm_ck_query(catalog.handle(), "gfx942", &request, nullptr),
+              ROCM_CK_UNSUPPORTED_PROBLEM);
+    EXPECT_EQ(rocm_ck_load(catalog.handle(), Device::hip(0).id(), &request, &kernel),
+              ROCM_CK_UNSUPPORTED_PROBLEM);
 }
 
 TEST_F(SchemaLoader, ANewerKernelIsListedAndSkippedWithAReason) {

@@ -20,4 +20,6 @@ rocm_ck_add_kernels(plain SOURCES kernels/first.hip kernels/second.hip
     TARGETS gfx908 gfx90a gfx90a:xnack+ gfx90a:xnack- gfx942 gfx1030 gfx1150 gfx1200 gfx10-3-generic)
 rocm_ck_add_kernels(plain_v6 SOURCES kernels/first.hip TARGETS gfx942 COMPILE_OPTIONS -mcode-object-version=6)
 rocm_ck_add_kernels(schema TARGETS gfx942 gfx950 SOURCES kernels/gemm_f16.hip kernels/gemm_f8.hip)
+rocm_ck_add_kernels(single TARGETS gfx942 SOURCES kernels/gemm_one.hip)
 rocm_ck_add_kernels(two_tiles SOURCES kernels/two_tiles.hip TARGETS sm_90)
+rocm_ck_add_kernels(counting SOURCES kernels/counting.hip TARGETS cpu)
