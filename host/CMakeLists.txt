@@ -1,5 +1,11 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+set(fmt_library fmt::fmt)
+# See packaging/portable.cmake.
+if(ROCM_CK_PORTABLE)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+    set(fmt_library fmt::fmt-header-only)
+endif()
 pkg_check_modules(ROCM_CK_XXHASH REQUIRED libxxhash>=0.8)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -68,14 +74,14 @@ target_link_libraries(rocm_ck_split_finder PUBLIC rocm_ck_pack)
 add_library(rocm_ck_compat SHARED compat/kpack_api.cpp)
 target_link_libraries(rocm_ck_compat PRIVATE rocm_ck_split_finder)
 set_target_properties(rocm_ck_compat PROPERTIES
-    OUTPUT_NAME rocm_kpack LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rocm_ck/compat")
+    OUTPUT_NAME rocm_kpack EXPORT_NAME rocm_kpack LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rocm_ck/compat")
 rocm_ck_export_only(rocm_ck_compat compat/exports.map)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rocm_ck_tool ${cli_sources})
 add_executable(rocm_ck::tool ALIAS rocm_ck_tool)
 target_link_libraries(rocm_ck_tool PRIVATE rocm_ck_checks rocm_ck_catalogue rocm_ck_backend
-    fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+    ${fmt_library} CLI11::CLI11 nlohmann_json::nlohmann_json)
 # The commands only parse and print, and their headers are slow to optimise.
 target_compile_options(rocm_ck_tool PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_target_properties(rocm_ck_tool PROPERTIES

@@ -9,14 +9,17 @@ options=("${@:2}")
 
 # Each format has its own library directory. Changing it compiles nothing again.
 package() {
-    cmake -S "$source" -B "$build" --preset release --log-level=WARNING \
-        "-DROCM_CK_TARGETS=${ROCM_CK_TARGETS:-default}" "-DCMAKE_INSTALL_LIBDIR:PATH=$2" "${options[@]}" >/dev/null
+    "$source/packaging/configure.sh" "$build" "-DCMAKE_INSTALL_LIBDIR:PATH=$2" "${options[@]}" "${@:3}"
     cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
     cpack --config "$build/CPackConfig.cmake" -G "$1" -B "$build/packaged" >/dev/null
 }
 
 rm -rf "$build/packaged"
-package DEB "lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)"
+multiarch=lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)
+# Debian forbids a private copy of zlib, and dpkg itself needs the system's.
+zlib=()
+[[ ! -e /usr/$multiarch/libz.so ]] || zlib=("-DZLIB_LIBRARY_RELEASE=/usr/$multiarch/libz.so")
+package DEB "$multiarch" "${zlib[@]}"
 package RPM lib64
 package TGZ lib
 

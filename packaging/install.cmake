@@ -20,9 +20,16 @@ if(TARGET rocm_ck_shim)
     install(TARGETS rocm_ck_shim LIBRARY COMPONENT rocm-ck-libs NAMELINK_COMPONENT rocm-ck-dev)
 endif()
 
-# This library and its header have AMD's names, so they stay off the default search paths.
-install(TARGETS rocm_ck_compat
-    LIBRARY DESTINATION "${private_directory}/compat" COMPONENT rocm-ck-libs NAMELINK_COMPONENT rocm-ck-dev)
+# This library, its headers and its CMake package have AMD's names, so they stay off the default
+# search paths. The version is that of AMD's interface.
+install(TARGETS rocm_ck_compat EXPORT rocm-kpack
+    LIBRARY DESTINATION "${private_directory}/compat" COMPONENT rocm-ck-libs NAMELINK_COMPONENT rocm-ck-dev
+    INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rocm_ck/compat")
+install(EXPORT rocm-kpack NAMESPACE rocm:: FILE rocm-kpack-targets.cmake
+    DESTINATION "${private_directory}/compat" COMPONENT rocm-ck-dev)
+write_basic_package_version_file(rocm-kpack-config-version.cmake VERSION 0.1.0 COMPATIBILITY SameMajorVersion)
+install(FILES rocm-kpack-config.cmake "${CMAKE_CURRENT_BINARY_DIR}/rocm-kpack-config-version.cmake"
+    DESTINATION "${private_directory}/compat" COMPONENT rocm-ck-dev)
 install(DIRECTORY ../host/compat/include/
     DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rocm_ck/compat" COMPONENT rocm-ck-dev)
 
@@ -35,6 +42,27 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/rocm-ck.1" DESTINATION "${CMAKE_INSTA
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/completions/rocm-ck"
     DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" COMPONENT rocm-ck)
 
+# Laid out as in the source, so that the links between them work.
+set(manual "${CMAKE_INSTALL_DATADIR}/doc/rocm-ck")
+install(FILES ../README.md DESTINATION "${manual}" COMPONENT rocm-ck)
+install(DIRECTORY ../docs ../examples DESTINATION "${manual}" COMPONENT rocm-ck
+    PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
+
+# The licences of the libraries that are linked in ask for their notices to go along.
+if(ROCM_CK_PORTABLE)
+    foreach(package libzstd-dev zlib1g-dev liblz4-dev libmd-dev libxxhash-dev libcsv-dev
+            libfmt-dev libcli11-dev nlohmann-json3-dev)
+        file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+        string(REGEX REPLACE "-dev$" "" library ${package})
+        install(FILES "${notice}" DESTINATION "${CMAKE_INSTALL_DATADIR}/licenses/rocm-ck-libs" RENAME ${library}
+            COMPONENT rocm-ck-libs OPTIONAL)
+    endforeach()
+endif()
+
+configure_file(rocm-ck-repository.1.in rocm-ck-repository.1 @ONLY)
+install(PROGRAMS repository.sh TYPE BIN RENAME rocm-ck-repository COMPONENT rocm-ck-dev)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/rocm-ck-repository.1"
+    DESTINATION "${CMAKE_INSTALL_MANDIR}/man1" COMPONENT rocm-ck-dev)
 install(DIRECTORY ../rocm_ck/include/ ../host/include/ ../device/include/
     DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}" COMPONENT rocm-ck-dev)
 

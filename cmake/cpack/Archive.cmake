@@ -1,5 +1,6 @@
 # Tarballs: one for the host and one for each target, to be unpacked into the same directory.
 set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+set(CPACK_POST_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/NormalizeTar.cmake")
 set(suffix ${CPACK_PACKAGE_VERSION}-${ROCM_CK_MACHINE})
 set(CPACK_ARCHIVE_HOST_FILE_NAME ${CPACK_PACKAGE_NAME}-host-${suffix})
 foreach(component IN LISTS CPACK_COMPONENTS_ALL)

@@ -11,6 +11,15 @@ if("$ENV{SOURCE_DATE_EPOCH}" STREQUAL "")
     set(ENV{SOURCE_DATE_EPOCH} ${date})
 endif()
 
+# Archives what is in `directory`, as nobody in particular. `name_format` is for find's -printf.
+function(tar_as_root archive directory name_format)
+    execute_process(COMMAND find . -mindepth 1 -maxdepth 1 -printf "${name_format}\\0"
+        COMMAND env LC_ALL=C sort -z
+        COMMAND tar --format=gnu --owner=0 --group=0 --numeric-owner --sort=name "--mtime=@$ENV{SOURCE_DATE_EPOCH}"
+            --null -T - -caf "${archive}"
+        WORKING_DIRECTORY "${directory}" COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/Stage.cmake")
 set(full_version ${CPACK_PACKAGE_VERSION}-${ROCM_CK_RELEASE})

@@ -35,10 +35,10 @@ HIP_STUB_VERSION=60300000 expect 1 'needs HIP 6.4, but this is HIP 6.3.*ROCM_CK_
 # What could not be read is not known to be damaged, or absent.
 pack=lib/rocm_ck/rocm_ck_gfx10-3-generic.kpack
 for path in $pack lib/rocm_ck; do
-    chmod 0 $path
+    chmod 0 "$path"
     expect 1 "$path: Permission denied.*chmod.*1 problem" "${as_user[@]}" rocm-ck doctor
     [[ ! $output =~ install|rm\  ]] || fail "$output"
-    chmod 755 $path
+    chmod 755 "$path"
 done
 printf 'KPAK\7\0\0\0\0\0\0\0\0\0\0\0' >lib/rocm_ck/later_gfx942.kpack
 expect 1 'needs a newer rocm_ck.*a later release' rocm-ck doctor

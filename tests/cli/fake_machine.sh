@@ -6,8 +6,8 @@ export LD_LIBRARY_PATH=$PWD/lib ROCM_CK_SYSROOT=$PWD/root
 unset ROCM_CK_PATH ROCM_CK_{HIP,CUDA}_LIBRARY CUDA_DEVICE_ORDER {ROCR,HIP,CUDA}_VISIBLE_DEVICES HSA_OVERRIDE_GFX_VERSION
 nodes=root/sys/devices/virtual/kfd/kfd/topology/nodes
 # Root may open anything, unless it gives that power up.
-# shellcheck disable=SC2034 # for the tests that source this
 as_user=(env)
+# shellcheck disable=SC2034 # for the tests that source this
 ((EUID != 0)) || as_user=(setpriv "--bounding-set=-dac_override,-dac_read_search")
 
 # gpus VERSION...: node 0 is the CPU.

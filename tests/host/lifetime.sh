@@ -9,6 +9,6 @@ launcher=(setarch -R)
 cp -L "$BUILD/lib/librocm_ck.so.0" copy.so
 for program in "$@"; do
     MALLOC_PERTURB_=165 expect 0 '' "${launcher[@]}" "$program" ./copy.so
-    same "$(sed 's/: ok$//' <<<"$output" | paste -sd,)" \
+    same "$(paste -sd, <<<"${output//: ok/}")" \
         "static constructor,thread,thread's destructor,cancellation pending,dlopen,dlopen,dlopen,main,exit handler,static destructor"
 done

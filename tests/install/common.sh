@@ -5,6 +5,8 @@ source "$SOURCE/tests/support/shell.sh"
 unset ROCM_CK_PATH ROCM_CK_TARGETS
 export WORK=$BUILD/tests/install/work
 export PACKAGES=$WORK/packages ROOT=$WORK/root
+export TOOLCHAIN=$BUILD/toolchain
+export ROCM_CK_TOOLCHAIN=$TOOLCHAIN SYSROOT=$TOOLCHAIN/x86_64-conda-linux-gnu/sysroot
 export SOURCE_DATE_EPOCH=1750000000
 # The same results on a machine that has a GPU.
 export ROCM_CK_SYSROOT=$scratch/no-gpus
@@ -42,6 +44,28 @@ next_release() {
     rm -r "$3/_CPack_Packages"
     quietly cmake "$WORK/release" -DCMAKE_INSTALL_LIBDIR:PATH=lib
     quietly cmake --build "$WORK/release"
+}
+
+# forge_packages FORMAT: the same release in ./forged, but with another pack for gfx1100.
+forge_packages() (
+    pack=$WORK/release/lib/rocm_ck/rocm_ck_gfx1100.kpack
+    cp -p "$pack" genuine.kpack
+    trap 'cp -p genuine.kpack "$pack"' EXIT
+    cp "$WORK/release/lib/rocm_ck/rocm_ck_gfx11-generic.kpack" "$pack"
+    quietly cpack --config "$WORK/release/CPackConfig.cmake" -G "$1" -B "$PWD/forged" \
+        -D 'CPACK_COMPONENTS_ALL=rocm-ck-gfx1100'
+)
+
+# make_key NAME: in a keyring that lasts as long as the test.
+make_key() {
+    export GNUPGHOME=$scratch/gnupg
+    trap 'gpgconf --kill all; rm -rf "$scratch"' EXIT
+    install -d -m 700 "$GNUPGHOME"
+    quietly gpg --batch --passphrase '' --quick-generate-key "$1 <$1@example.invalid>" rsa2048 sign never
+}
+
+require_portable_build() {
+    [[ -f $TOOLCHAIN/portable.cmake ]] || skip "the compiler for glibc 2.28 takes micromamba, on Debian for x86-64"
 }
 
 # Copies the clean system to ./root, with a program that was built before any package was chosen.

@@ -33,3 +33,29 @@ expect 0 ' passed, 0 failed' staged/opt/somewhere/bin/rocm-ck check
 same "$(grep -rlF "$WORK" staged || true)" ""
 same "$(cd staged/opt/somewhere && find . -name kpack.h -o -name librocm_kpack.so.0 | sort | xargs)" \
     "./include/rocm_ck/compat/rocm_kpack/kpack.h ./lib/rocm_ck/compat/librocm_kpack.so.0"
+
+# A program written for AMD's library finds ours in the compat directory, and only there.
+mkdir amd
+cat >amd/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.16)
+project(for_amd C)
+find_package(rocm-kpack 0.1 REQUIRED)
+add_executable(count count.c)
+target_link_libraries(count PRIVATE rocm::rocm_kpack)
+END
+cat >amd/count.c <<'END'
+#include <rocm_kpack/kpack_types.h>
+static kpack_archive_t archive;
+#include <rocm_kpack/kpack_export.h>
+KPACK_API int main(int argc, char** argv);
+#include <rocm_kpack/kpack.h>
+int main(int argc, char** argv) {
+    size_t count = 0;
+    if (kpack_open(argv[argc - 1], &archive) == KPACK_SUCCESS)
+        kpack_get_architecture_count(archive, &count);
+    return (int)count;
+}
+END
+expect 1 'rocm-kpack' cmake -S amd -B without "-DCMAKE_PREFIX_PATH=$PWD/cluster"
+build_project amd with "-DCMAKE_PREFIX_PATH=$PWD/cluster/lib/rocm_ck/compat"
+expect 2 '' with/count cluster/lib/rocm_ck/rocm_ck_gfx942.kpack

@@ -16,12 +16,15 @@ application_with() {
         'add_executable(application main.cpp)' \
         'target_link_libraries(application PRIVATE rocm_ck::host)' >application/CMakeLists.txt
     rm -rf build
-    build_project application build -DCMAKE_BUILD_TYPE=Release -DROCM_CK_TARGETS=cpu '-DROCM_CK_KERNELS=^gemm_f16$'
+    build_project application build -DCMAKE_BUILD_TYPE=Release -DROCM_CK_TARGETS=cpu '-DROCM_CK_KERNELS=^gemm_f16$' \
+        "${toolchain[@]}"
     expect 0 'verified' build/application
     [[ ! -e build/CPackConfig.cmake ]] || fail "rocm_ck took over the application's cpack"
 }
 
-# With `source` beside the build directory, as in release.sh, its objects come from the cache.
+# With `source` beside the build directory, and the compiler of release.sh, its objects come from the cache.
+toolchain=()
+[[ ! -f $TOOLCHAIN/portable.cmake ]] || toolchain=(--toolchain "$TOOLCHAIN/portable.cmake")
 use_compiler_cache "$PWD"
 application_with 'include(FetchContent)' \
     "FetchContent_Declare(rocm_ck GIT_REPOSITORY file://$PWD/upstream GIT_TAG main SOURCE_DIR $PWD/source)" \

@@ -13,7 +13,7 @@ use_compiler_cache "$WORK"
 options=("-DROCM_CK_CLANG=$CLANG" '-DROCM_CK_KERNELS=^gemm_f16$')
 targets=gfx942:xnack+,gfx942:xnack-,gfx11-generic,cpu
 configure() {
-    quietly cmake -S "$WORK/source" -B "$WORK/release" --preset release "${options[@]}" "-DROCM_CK_TARGETS=$1"
+    ROCM_CK_TARGETS=$1 quietly "$WORK/source/packaging/configure.sh" "$WORK/release" "${options[@]}"
 }
 
 configure "$targets"

@@ -1,0 +1,12 @@
+# cpack records who built a tarball, and root would give its files to whoever has that user ID.
+set(work "${CPACK_TOPLEVEL_DIRECTORY}/unpacked")
+foreach(package IN LISTS CPACK_PACKAGE_FILES)
+    if(NOT package MATCHES "\\.tar\\.(gz|bz2|xz|zst)$")
+        continue()
+    endif()
+    file(REMOVE_RECURSE "${work}")
+    file(MAKE_DIRECTORY "${work}")
+    execute_process(COMMAND tar --no-same-owner -xpf "${package}" WORKING_DIRECTORY "${work}" COMMAND_ERROR_IS_FATAL ANY)
+    tar_as_root("${package}" "${work}" "%P")
+endforeach()
+file(REMOVE_RECURSE "${work}")
