@@ -12,6 +12,7 @@
 
 #include <cerrno>
 #include <mutex>
+#include <ranges>
 
 namespace rocm_ck::host {
 namespace {
@@ -106,18 +107,20 @@ bool CudaSupplier::fetch(Gpu& gpu, std::uint64_t unit, const std::string& target
                          CodeByTarget& code) {
     if (code.contains(target))
         return true;
-    const auto [known, is_new] = sources_.try_emplace(target);
+    const SplitMarker& marker = binary_.marker();
+    const auto [known, is_new] =
+        sources_.try_emplace(std::string(marker.parts.at(marker.columnOf(target))));
     Source& source = known->second;
     if (is_new)
-        source.packs = binary_.packsFor(target, source.problems);
-    const std::string name = binary_.marker().entryName(unit);
+        source.packs = binary_.packsFor(known->first, source.problems);
+    const std::string name = marker.entryName(unit);
     std::vector<PackProblem> problems = source.problems;
     for (const pack::Pack* from : source.packs)
         try {
             const std::optional<pack::Entry> entry = from->find(name, target);
             if (!entry) {
                 // Without the marker's table, the unit may never have had this target.
-                if (!binary_.marker().table.empty())
+                if (!marker.table.empty())
                     problems.push_back({from->path(), anotherBuild(from->path(), binary_.path())});
                 continue;
             }
@@ -206,7 +209,8 @@ void CudaSupplier::reportMisses() const {
             binary_.reportMiss(gpu.processor, gpu.problems, !gpu.problems.empty());
         else if (!gpu.problems.empty())
             reportOnce(cat(binary_.path(), " falls back to PTX or older code on ", gpu.processor,
-                           ": ", gpu.problems.front().text));
+                           ": ",
+                           join(gpu.problems | std::views::transform(&PackProblem::text), "; ")));
     }
 }
 

@@ -44,7 +44,7 @@ private:
     SplitBinary binary_;
     std::vector<Gpu> gpus_;
     bool only_ptx_;
-    std::map<std::string, Source> sources_;
+    std::map<std::string, Source> sources_; ///< by part
 };
 
 } // namespace rocm_ck::host
