@@ -1,10 +1,10 @@
 // librocm_kpack.so.0: AMD's C API over our reader.
+#include "compat/caller_paths.hpp"
 #include "compat/split_finder.hpp"
 #include "pack/pack.hpp"
 
 #include <rocm_kpack/kpack.h>
 
-#include <cerrno>
 #include <mutex>
 
 using namespace rocm_ck::host;
@@ -53,8 +53,8 @@ kpack_error_t guarded(std::initializer_list<const void*> required, Body body) no
     } catch (const pack::PackError& error) {
         return codeFor(error.part());
     } catch (const SystemError& error) {
-        const bool absent = error.number() == ENOENT || error.number() == ENOTDIR;
-        return absent ? KPACK_ERROR_FILE_NOT_FOUND : KPACK_ERROR_IO_ERROR;
+        return SystemError::meansAbsent(error.number()) ? KPACK_ERROR_FILE_NOT_FOUND
+                                                        : KPACK_ERROR_IO_ERROR;
     } catch (const Malformed&) {
         return KPACK_ERROR_INVALID_METADATA; // packs throw PackError, so this is the marker
     } catch (const std::bad_alloc&) {
@@ -86,10 +86,10 @@ kpack_error_t kpack_open(const char* path, kpack_archive_t* archive) {
     return guarded({path, static_cast<void*>(archive)}, [&] {
         auto opened = std::make_unique<kpack_archive>();
         try {
-            opened->pack = pack::Pack::open(path);
+            opened->pack = pack::Pack::open(fromCaller(path));
         } catch (const pack::PackError&) {
             // AMD's library has this code for an empty file.
-            if (identityOf(path).value_or(FileIdentity{}).size == 0)
+            if (identityOf(fromCaller(path)).value_or(FileIdentity{}).size == 0)
                 return KPACK_ERROR_IO_ERROR;
             throw;
         }
@@ -153,26 +153,26 @@ kpack_error_t kpack_load_code_object(kpack_cache_t cache, const void* hipk_metad
                                      const char* binary_path, uint32_t co_index,
                                      const char* const* arch_list, size_t arch_count,
                                      void** code_object_out, size_t* code_object_size_out) {
-    return guarded(
-        {cache, hipk_metadata, binary_path, static_cast<const void*>(arch_list),
-         static_cast<void*>(code_object_out), code_object_size_out},
-        [&] {
-            if (arch_count == 0)
-                return KPACK_ERROR_INVALID_ARGUMENT;
-            if (cache->finder.disabled())
-                return KPACK_ERROR_NOT_IMPLEMENTED;
-            const SplitMarker marker = SplitMarker::parse(
-                {static_cast<const char*>(hipk_metadata), SplitMarker::kMaxSize});
-            SplitLookup lookup =
-                cache->finder.find(marker, binary_path, co_index, {arch_list, arch_count});
-            switch (lookup.outcome) {
-            case SplitLookup::Outcome::NoPack: return KPACK_ERROR_ARCHIVE_NOT_FOUND;
-            case SplitLookup::Outcome::NoTarget: return KPACK_ERROR_ARCH_NOT_FOUND;
-            case SplitLookup::Outcome::NoEntry: return KPACK_ERROR_KERNEL_NOT_FOUND;
-            case SplitLookup::Outcome::Found: break;
-            }
-            return giveBytes(std::move(lookup.code), code_object_out, code_object_size_out);
-        });
+    return guarded({cache, hipk_metadata, binary_path, static_cast<const void*>(arch_list),
+                    static_cast<void*>(code_object_out), code_object_size_out},
+                   [&] {
+                       if (arch_count == 0)
+                           return KPACK_ERROR_INVALID_ARGUMENT;
+                       if (cache->finder.disabled())
+                           return KPACK_ERROR_NOT_IMPLEMENTED;
+                       const SplitMarker marker = SplitMarker::parse(
+                           {static_cast<const char*>(hipk_metadata), SplitMarker::kMaxSize});
+                       SplitLookup lookup = cache->finder.find(marker, fromCaller(binary_path),
+                                                               co_index, {arch_list, arch_count});
+                       switch (lookup.outcome) {
+                       case SplitLookup::Outcome::NoPack: return KPACK_ERROR_ARCHIVE_NOT_FOUND;
+                       case SplitLookup::Outcome::NoTarget: return KPACK_ERROR_ARCH_NOT_FOUND;
+                       case SplitLookup::Outcome::NoEntry: return KPACK_ERROR_KERNEL_NOT_FOUND;
+                       case SplitLookup::Outcome::Found: break;
+                       }
+                       return giveBytes(std::move(lookup.code), code_object_out,
+                                        code_object_size_out);
+                   });
 }
 
 kpack_error_t kpack_discover_binary_path(const void* address_in_binary, char* path_out,
@@ -183,9 +183,10 @@ kpack_error_t kpack_discover_binary_path(const void* address_in_binary, char* pa
         const std::optional<MappedFile> file = fileMappedAt(address_in_binary);
         if (!file)
             return KPACK_ERROR_PATH_DISCOVERY_FAILED;
-        if (file->path.size() >= path_out_size)
+        const std::string path = forCaller(file->path);
+        if (path.size() >= path_out_size)
             return KPACK_ERROR_INVALID_ARGUMENT;
-        std::memcpy(path_out, file->path.c_str(), file->path.size() + 1);
+        std::memcpy(path_out, path.c_str(), path.size() + 1);
         return offset_out != nullptr ? give<size_t>(offset_out, file->offset) : KPACK_SUCCESS;
     });
 }
