@@ -34,6 +34,7 @@ struct Bundle {
     std::uint64_t size = 0;   ///< in the file
     bool compressed = false;
     std::vector<BundleEntry> entries;
+    bool bare = false; ///< one entry with no header, which a section of an object file names
 };
 
 bool hasBundleMagic(Bytes head);

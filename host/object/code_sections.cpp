@@ -3,6 +3,8 @@
 #include "object/archive.hpp"
 #include "object/pe.hpp"
 
+#include <algorithm>
+
 namespace rocm_ck::host {
 namespace {
 
@@ -12,6 +14,22 @@ const BundleKind* kindBeginning(const File& file) {
         if (kind->begins(head.view()))
             return kind;
     return nullptr;
+}
+
+/// With -fgpu-rdc, each target's bitcode is a section, and the linker makes the bundle.
+void addBareSections(const HostElf& elf, std::vector<CodeSection>& found) {
+    constexpr std::string_view kPrefix = "__CLANG_OFFLOAD_BUNDLE__";
+    for (std::size_t i = 0; i < elf.sections.size(); ++i) {
+        const Elf64_Shdr& section = elf.sections[i];
+        const std::string_view name = elf.nameOf(section);
+        if (section.sh_type == SHT_NOBITS || !name.starts_with(cat(kPrefix, "hip")))
+            continue;
+        const FileRange range = elf.locate(section.sh_offset, section.sh_size);
+        Bundle bundle{range.offset, range.size, false, {}, true};
+        if (range.size > 0)
+            bundle.entries.push_back({std::string(name.substr(kPrefix.size())), 0, range.size});
+        found.push_back({&hipBundles(), kPrefix, i, range, section.sh_addr, {bundle}});
+    }
 }
 
 std::vector<CodeSection> codeSectionsOfArchive(const File& file) {
@@ -45,6 +63,8 @@ std::vector<CodeSection> codeSectionsOf(const HostElf& elf) {
                     section.sh_type != SHT_NOBITS && elf.nameOf(section) == name)
                     found.push_back({kind, name, i, elf.locate(section.sh_offset, section.sh_size),
                                      section.sh_addr});
+    if (elf.header.e_type == ET_REL)
+        addBareSections(elf, found);
     return found;
 }
 
@@ -72,6 +92,16 @@ std::vector<CodeSection> codeSectionsOf(const File& file) {
     case FileLayout::Unknown: break;
     }
     return {};
+}
+
+bool hasOffloadPackage(const File& file) {
+    constexpr std::string_view kSection = ".llvm.offloading";
+    if (layoutOf(file) != FileLayout::Archive)
+        return layoutOf(file) == FileLayout::Elf && HostElf(file).find(kSection);
+    return std::ranges::any_of(archiveMembers(file), [&](const ArchiveMember& member) {
+        const std::optional<HostElf> elf = elfIn(file, member);
+        return elf && elf->find(kSection);
+    });
 }
 
 } // namespace rocm_ck::host

@@ -19,14 +19,20 @@ struct CodeSection {
     std::size_t number = 0; ///< in its file's table of sections
     FileRange range;
     std::uint64_t address = 0;
-    std::vector<Bundle> bundles = {}; ///< once scanned
+    std::vector<Bundle> bundles = {}; ///< complete once scanned
 
-    void scan(const File& file) { bundles = kind->scan(file, range.offset, range.size); }
+    void scan(const File& file) {
+        if (bundles.empty())
+            bundles = kind->scan(file, range.offset, range.size);
+    }
 };
 
-/// A file's units are numbered through its sections in this order. None is scanned yet.
+/// A file's units are numbered through its sections in this order.
 std::vector<CodeSection> codeSectionsOf(const File& file);
 std::vector<CodeSection> codeSectionsOf(const HostElf& elf);
 std::vector<CodeSection> codeSectionsOf(const PeImage& image);
+
+/// Whether an object file, or one in an archive, has code that only clang's linker wrapper reads.
+bool hasOffloadPackage(const File& file);
 
 } // namespace rocm_ck::host

@@ -46,6 +46,19 @@ Buffer expandLz4(Bytes block, std::uint64_t size) {
     return plain;
 }
 
+Buffer expandEntry(const EntryHeader& header, Bytes entry) {
+    const Bytes payload = slice(entry, header.header_size, header.payload_size);
+    if ((header.flags & EntryHeader::kOldCompression) != 0)
+        throw Malformed("it is compressed by a method that nvcc no longer has");
+    if (!canExpand(header))
+        return Buffer(payload);
+    const Bytes stored = slice(payload, 0, header.compressed_size);
+    const std::uint64_t size =
+        pack::withinLimit(header.expanded_size, pack::kMaxObjectSize, "bytes in an object");
+    return (header.flags & EntryHeader::kZstd) != 0 ? pack::decompress(stored, size)
+                                                    : expandLz4(stored, size);
+}
+
 Bundle readContainer(const File& file, std::uint64_t offset, std::uint64_t available) {
     const auto header =
         available >= sizeof(FatbinHeader) ? file.readValue<FatbinHeader>(offset) : FatbinHeader{0};
@@ -99,16 +112,11 @@ public:
 
     Buffer codeObject(Buffer entry) const override {
         const auto header = load<EntryHeader>(entry.view());
-        const Bytes payload = slice(entry.view(), header.header_size, header.payload_size);
-        if ((header.flags & EntryHeader::kOldCompression) != 0)
-            throw Malformed("it is compressed by a method that nvcc no longer has");
-        if (!canExpand(header))
-            return Buffer(payload);
-        const Bytes stored = slice(payload, 0, header.compressed_size);
-        const std::uint64_t size =
-            pack::withinLimit(header.expanded_size, pack::kMaxObjectSize, "bytes in an object");
-        return (header.flags & EntryHeader::kZstd) != 0 ? pack::decompress(stored, size)
-                                                        : expandLz4(stored, size);
+        Buffer code = expandEntry(header, entry.view());
+        if (header.kind != EntryHeader::kPtx)
+            return code;
+        // ptxas refuses the zeros that pad the text.
+        return Buffer(code.view().substr(0, code.view().find('\0')));
     }
 
     /// Entries are copied as they are, so none comes to need a newer driver.
@@ -119,7 +127,7 @@ public:
             header.entries_size += entry.size;
         out(bytesOf(header));
         for (const BundleEntry& entry : kept)
-            file.stream(bundle.offset + entry.offset, entry.size, out);
+            file.stream(bundle.offset + entry.offset, entry.size, std::cref(out));
     }
 
     std::optional<std::string> partOf(std::string_view target) const override {

@@ -45,6 +45,10 @@ public:
 
     void write(const File& file, const Bundle& bundle, const std::vector<BundleEntry>& kept,
                const ByteSink& out) const override {
+        if (bundle.bare) {
+            file.stream(bundle.offset, kept.empty() ? 0 : bundle.size, std::cref(out));
+            return;
+        }
         std::vector<BundleEntry> placed = kept;
         std::string plain = layOutBundle(placed);
         if (!bundle.compressed) {
@@ -54,7 +58,7 @@ public:
                 if (kept[i].isPlaceholder())
                     continue;
                 out(std::string(placed[i].offset - end, '\0'));
-                file.stream(bundle.offset + kept[i].offset, kept[i].size, out);
+                file.stream(bundle.offset + kept[i].offset, kept[i].size, std::cref(out));
                 end = placed[i].offset + placed[i].size;
             }
             // Readers check even an empty entry's offset against the bundle's size.

@@ -57,6 +57,9 @@ FileKind recognisePe(const PeImage& image) {
             "library or a bundle");
     if (!codeSectionsOf(file).empty())
         throw Malformed("no wrapper registers its CUDA code, so something else may use it");
+    if (hasOffloadPackage(file))
+        throw Malformed("its device code is in .llvm.offloading, which cannot be changed: only "
+                        "linked HIP and CUDA code from clang's new offload driver can");
     throw Malformed("it is not a fat binary: it has no section of HIP or CUDA code");
 }
 

@@ -83,7 +83,7 @@ Replacement prunedReplacement(const File& file, const KeptTargets& keep) {
             out.padTo(start + addresses.back() - section.address);
             const std::vector<BundleEntry> kept = keptEntries(section, i, keep);
             if (kept.size() == bundle.entries.size())
-                file.stream(bundle.offset, bundle.size, write);
+                file.stream(bundle.offset, bundle.size, std::cref(write));
             else
                 section.kind->write(file, bundle, kept, write);
         }

@@ -76,9 +76,9 @@ private:
                 return section.range.offset > member.range.end();
             });
             moved[member.range.offset - kHeader] = out.size();
-            file_.stream(member.range.offset - kHeader, kHeader, write);
+            file_.stream(member.range.offset - kHeader, kHeader, std::cref(write));
             if (first == last)
-                file_.stream(member.range.offset, member.range.size, write);
+                file_.stream(member.range.offset, member.range.size, std::cref(write));
             else
                 rewriteMember(member, {first, last}, replacement, out);
             write(out.size() % 2 != 0 ? "\n" : "");
