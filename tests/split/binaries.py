@@ -69,21 +69,18 @@ def entries(data, start):
             yield name.split(b"--")[-1], data[start + offset : start + offset + size]
 
 
-def objects(fat_path, split_path, library):
-    fat, split, kpack = Elf(fat_path), Elf(split_path), ctypes.CDLL(library)
+def load_each(fat, split, units, marker, split_path, kpack):
+    """`units` pairs each wrapper of the fat file with the split file's."""
     cache = ctypes.c_void_p()
     assert kpack.kpack_cache_create(ctypes.byref(cache)) == 0
     count = 0
-    for (_, bundle, _), (magic, marker, index) in zip(
-        fat.wrappers(), split.wrappers(), strict=True
-    ):
-        assert magic == b"HIPK"
-        assert marker == split.section(".rocm_kpack_ref")[4]
-        for target, wanted in entries(fat.data, bundle):
+    for (_, bundle, _), (magic, pointed_to, index) in units:
+        assert (magic, pointed_to) == (b"HIPK", marker)
+        for target, wanted in entries(fat, bundle):
             code, size = ctypes.c_void_p(), ctypes.c_size_t()
             error = kpack.kpack_load_code_object(
                 cache,
-                split.data[marker : marker + 65536].ljust(65536, b"\0"),
+                split[marker : marker + 65536].ljust(65536, b"\0"),
                 bytes(Path(split_path).resolve()),
                 index,
                 (ctypes.c_char_p * 1)(target),
@@ -98,6 +95,13 @@ def objects(fat_path, split_path, library):
     print(count, "objects came back")
 
 
+def objects(fat_path, split_path, library):
+    fat, split = Elf(fat_path), Elf(split_path)
+    units = zip(fat.wrappers(), split.wrappers(), strict=True)
+    marker = split.section(".rocm_kpack_ref")[4]
+    load_each(fat.data, split.data, units, marker, split_path, ctypes.CDLL(library))
+
+
 def layout(path):
     elf = Elf(path)
     # Linux before 5.18 tells the program that they are at the first segment's base plus e_phoff.
@@ -106,6 +110,8 @@ def layout(path):
     for segment in (s for s in elf.segments if s[0] == PT_PHDR):
         assert segment[3] == first[3] - first[2] + elf.phoff
         assert segment[5] == 56 * len(elf.segments)
+    # On Arm, a page may be as large as a segment's alignment.
+    assert all((s[3] - s[2]) % s[7] == 0 for s in elf.segments if s[0] == PT_LOAD)
     # dwz wants loaded sections first.
     loaded = [bool(s[2] & SHF_ALLOC) for s in elf.sections[1:]]
     assert loaded == sorted(loaded, reverse=True)

@@ -39,7 +39,37 @@ for size in 8 4200; do
         done
     done
 done
-(($# > 0)) || set -- -seed=1 -runs=10000
+
+# The same for CUDA beside HIP, and in each other format.
+fatbins() { /usr/bin/python3 -B "$SOURCE/tests/formats/fatbins.py" "$@"; }
+fatbins make sm_80:lz4:1 sm_86:zstd:1 sm_90a:plain:5 compute_80:plain:0 >corpus/fatbin
+cat >cuda.s <<'ASSEMBLY'
+.irp section, .nv_fatbin, __nv_relfatbin
+.section \section,"a"
+.p2align 3
+1: .incbin "corpus/fatbin"
+.section .nvFatBinSegment,"aw"
+.p2align 3
+.long 0x466243B1, 1
+.quad 1b, 0
+.endr
+ASSEMBLY
+"$CLANG" -c cuda.s -o corpus/cuda.o
+link_with_hip corpus/both -shared seed.o corpus/cuda.o -Wl,-z,noexecstack,-z,noseparate-code,-z,norelro
+ar rcs corpus/archive seed.o corpus/cuda.o
+sed '/call/d; /_start/d; s/"aw"/"dw"/; s/"a"/"dr"/' seed.s >hip.s
+sed 's/"aw"/"dw"/; s/"a"/"dr"/' -i cuda.s
+for vendor in hip cuda; do
+    "$CLANG" --target=x86_64-pc-windows-msvc -c -Wa,-defsym,SIZE=600 $vendor.s -o $vendor.obj
+    "$(dirname "$(realpath "$(command -v "$CLANG")")")/lld-link" -dll -noentry -release -debug:symtab -opt:noref $vendor.obj -out:corpus/$vendor.dll
+done
+for seed in fatbin cuda.o both archive cuda.dll; do rocm-ck prune corpus/$seed -o pruned --keep sm_86 >/dev/null; done
+for seed in both hip.dll; do
+    rocm-ck split corpus/$seed -o out >/dev/null
+    cp out/$seed corpus/split-$seed
+done
+
+(($# > 0)) || set -- -seed=1 -runs=20000
 "$BUILD/tests/split/host_elf_fuzzer" "-artifact_prefix=$BUILD/tests/split/" -timeout=30 "$@" corpus 2>log ||
     fail "$(tail -60 log)"
 grep -E "DONE|^Done" log
