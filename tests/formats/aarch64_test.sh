@@ -35,10 +35,10 @@ if [[ -n $with_shim ]]; then
     libraries+=:$kept/build/lib:$root/usr/lib/aarch64-linux-gnu:$root/lib/aarch64-linux-gnu
 fi
 
-link_arm() { "$CLANG" "${arm[@]}" -L. -o "$@"; }
+link_arm() { c_compiler "${arm[@]}" -L. -o "$@"; }
 link_arm libgpu.so -x c -O1 -fPIC -shared "$formats/program/stand_in.c.in"
 echo 'int unit1(), unit2(), unit3(); int main() { return unit1() + unit2() + unit3(); }' >main.c
-"$CLANG" "${arm[@]}" -c -fPIC main.c
+c_compiler "${arm[@]}" -c -fPIC main.c
 # A segment can shrink only by whole pages of 64 KiB.
 compile_unit 1 one.o "${arm[@]}" --offload-arch={gfx90a,gfx942,gfx1030,gfx1100}
 cuda_unit 2 two.o "sm_80:plain:100 sm_90:lz4" "${arm[@]}" -fPIC

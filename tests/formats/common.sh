@@ -28,6 +28,7 @@ stand_in_cuda() {
     LD_LIBRARY_PATH+=:$PWD
 }
 
+c_compiler() { "$CLANG" --driver-mode=gcc "$@"; }
 link() { "$CLANG" --driver-mode=g++ -L. -o "$@"; }
 
 # keeps INPUT IDS ENTRIES
