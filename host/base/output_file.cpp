@@ -80,6 +80,11 @@ void OutputFile::overwrite(std::uint64_t offset, Bytes bytes) {
     writeAt(offset, bytes);
 }
 
+std::string OutputFile::readablePath() {
+    flush();
+    return temporary_.empty() ? cat("/proc/self/fd/", fd_.get()) : temporary_;
+}
+
 void OutputFile::commit(Durability durability) {
     flush();
     if (durability == Durability::OnDisk && ::fsync(fd_.get()) != 0)

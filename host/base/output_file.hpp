@@ -24,6 +24,8 @@ public:
     /// Writes zeros up to `offset`.
     void padTo(std::uint64_t offset);
     void overwrite(std::uint64_t offset, Bytes bytes);
+    /// Where what has been written so far can be read, until commit().
+    std::string readablePath();
     /// Waiting for the disk makes the file survive a power cut too, but is slow for many files.
     enum class Durability : std::uint8_t { None, OnDisk };
     void commit(Durability durability = Durability::OnDisk);

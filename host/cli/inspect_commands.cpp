@@ -1,12 +1,13 @@
 // `ls` and `verify`.
 #include "cli/output.hpp"
 #include "cli/pack_commands.hpp"
-#include "object/elf.hpp"
+#include "cli/sizes.hpp"
+#include "object/debug_pack.hpp"
 #include "object/pack_inputs.hpp"
-#include "object/ptx.hpp"
 #include "pack/pack.hpp"
 
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 namespace rocm_ck::cli {
 
@@ -21,22 +22,32 @@ const char* formatName(pack::Pack::Kind kind) {
     return kind == pack::Pack::Kind::Compact ? "compact" : "kpack-v1-indexed";
 }
 
-Json describePack(const std::string& path) {
+/// Without `sizes`, only the index is read.
+Json describePack(const std::string& path, Sizes* sizes) {
     const std::unique_ptr<pack::Pack> opened = pack::Pack::open(path);
+    const bool is_debug_pack = sizes != nullptr && isDebugPack(*opened);
     Json entries = Json::array();
     for (const pack::Entry& entry : opened->entries()) {
         entries.push_back({{"name", entry.name}, {"target", entry.target}, {"size", entry.size}});
-        if (opened->kind() != pack::Pack::Kind::Foreign)
-            entries.back()["stored_size"] = entry.location.frame.stored_size;
+        if (const std::optional<std::uint64_t> stored = opened->storedSize(entry))
+            entries.back()["stored_size"] = *stored;
+        if (is_debug_pack)
+            sizes->addDebugRecord(entry.size);
+        else if (sizes != nullptr)
+            sizes->addObject(opened->read(entry).view(), entry.name, entry.target);
     }
     return {{"format", formatName(opened->kind())}, {"entries", std::move(entries)}};
 }
 
 /// Under the names that `pack` would give them.
-Json describeInput(const std::string& path) {
+Json describeInput(const std::string& path, Sizes* sizes) {
     Json entries = Json::array();
-    for (const pack::Item& item : ItemMaker({}).fromFile(listInputFiles({path}).front()))
+    for (const pack::Item& item :
+         ItemMaker({.index_kernels = false}).fromFile(listInputFiles({path}).front())) {
         entries.push_back({{"name", item.name}, {"target", item.target}, {"size", item.size}});
+        if (sizes != nullptr)
+            sizes->addObject(item.load().bytes.view(), item.name, item.target);
+    }
     return {{"format", "unpacked"}, {"entries", std::move(entries)}};
 }
 
@@ -44,8 +55,14 @@ Json describeInput(const std::string& path) {
 
 int runList(const PackCall& call) {
     const bool unpacked = isPackInput(File(call.input));
-    const Json listing = unpacked ? describeInput(call.input) : describePack(call.input);
+    // Unasked only for people: it reads every object, and scripts expect nothing but rows.
+    const bool with_sizes = call.sizes || (!call.json && ::isatty(STDOUT_FILENO) != 0);
+    Sizes sizes;
+    Json listing =
+        (unpacked ? describeInput : describePack)(call.input, with_sizes ? &sizes : nullptr);
     if (call.json) {
+        if (with_sizes)
+            listing["sizes"] = sizes.json();
         printJson(listing);
         return kYes;
     }
@@ -54,6 +71,8 @@ int runList(const PackCall& call) {
         rows.push_back({entry["target"].get<std::string>(), cat(entry["size"].get<std::uint64_t>()),
                         entry["name"].get<std::string>()});
     printTable(rows);
+    if (with_sizes)
+        sizes.print();
     return kYes;
 }
 

@@ -35,6 +35,9 @@ inline void addPackCommands(CommandLine& line, PackCall& call) {
 
     CLI::App& list = line.add(call, "ls", "List a pack, a bundle or a fat binary", runList);
     addJson(list, call.json);
+    list.add_flag("--sizes", call.sizes,
+                  "Show where the bytes go: code, debug information, metadata and the largest "
+                  "kernels (default on a terminal)");
     list.add_option("PACK", call.input, "The file to list")->required();
 
     CLI::App& extract =

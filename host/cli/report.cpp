@@ -3,8 +3,10 @@
 
 #include "catalogue/shelf.hpp"
 #include "object/code_object.hpp"
+#include "object/debug_pack.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace rocm_ck::cli {
 
@@ -34,11 +36,17 @@ KernelBuild buildOf(const KernelInfo& kernel, std::uint64_t object_bytes) {
 void addPack(const ShelvedPack& shelved, Report& report) {
     const pack::Pack& pack = *shelved.pack;
     ReportPack summary{shelved.path, join(pack.targets(), ", "), 0, pack.file().size(), 0};
+    const bool is_debug_pack = isDebugPack(pack);
     for (const pack::Entry& entry : pack.entries()) {
         ++summary.objects;
         summary.object_bytes += entry.size;
+        if (is_debug_pack) {
+            summary.sizes.addDebugRecord(entry.size);
+            continue;
+        }
         try {
             const Buffer bytes = pack.read(entry);
+            summary.sizes.addObject(bytes.view(), entry.name, entry.target);
             const std::string processor = entry.target.substr(0, entry.target.find(':'));
             // The first copy in search order is the one that programs get.
             for (const KernelInfo& kernel : inspectCodeObject(bytes.view()).kernels)
@@ -50,6 +58,7 @@ void addPack(const ShelvedPack& shelved, Report& report) {
             report.problems.emplace_back(error.what());
         }
     }
+    report.sizes.add(summary.sizes);
     report.packs.push_back(std::move(summary));
 }
 
@@ -87,7 +96,10 @@ void addColumns(Report& report) {
 Report gatherReport(const std::vector<std::string>& directories) {
     Report report;
     Shelf shelf(directories, "");
-    for (const ShelvedPack& shelved : shelf.survey(nullptr).packs)
+    const Survey survey = shelf.survey(nullptr);
+    for (const Error& error : ignoredTables(survey))
+        report.problems.emplace_back(error.what());
+    for (const ShelvedPack& shelved : survey.packs)
         try {
             if (shelved.failure)
                 report.problems.emplace_back(shelved.failure->what());

@@ -1,6 +1,8 @@
 // What `rocm-ck report` shows: the installed kernels by target.
 #pragma once
 
+#include "cli/sizes.hpp"
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -33,6 +35,7 @@ struct ReportPack {
     std::uint64_t objects = 0;
     std::uint64_t file_bytes = 0;
     std::uint64_t object_bytes = 0;
+    Sizes sizes = {};
 };
 
 struct Report {
@@ -41,6 +44,7 @@ struct Report {
     std::vector<std::string> columns; ///< processors that are installed or usually shipped
     std::vector<std::string> notes;   ///< on the processors that have no column
     std::vector<ReportPack> packs;
+    Sizes sizes; ///< of all packs
     std::vector<std::string> problems;
 };
 

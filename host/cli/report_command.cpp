@@ -53,6 +53,7 @@ void printGrid(const Report& report) {
     printLine("N native   g through a generic target   . absent");
     for (const std::string& note : report.notes)
         printLine(note);
+    report.sizes.print();
 }
 
 } // namespace

@@ -34,6 +34,7 @@ td { white-space: nowrap; }
 .absent { color: gray; text-align: center; }
 .key { padding: 2px 8px; border: 1px solid var(--line); }
 td.number { text-align: right; }
+td.name { font-family: monospace; white-space: normal; overflow-wrap: anywhere; }
 td div + div { border-top: 1px dotted gray; margin-top: 3px; padding-top: 3px; }
 </style>
 <h1>Installed kernels</h1>
@@ -92,14 +93,33 @@ std::string gridText(const std::map<std::string, BuildsByProcessor>& kernels,
     return text + "</tbody></table></div>\n";
 }
 
-std::string packsText(const std::vector<ReportPack>& packs) {
+constexpr std::string_view kNumber = "</td><td class=\"number\">";
+
+std::string packsText(const Report& report) {
     std::string text = "<h2>Packs</h2>\n<table><tr><th>File</th><th>Targets</th><th>Objects</th>"
-                       "<th>On disk</th><th>Unpacked</th></tr>\n";
-    constexpr std::string_view kNumber = "</td><td class=\"number\">";
-    for (const ReportPack& pack : packs)
+                       "<th>On disk</th><th>Unpacked</th>";
+    for (const Sizes::Use& use : report.sizes.uses())
+        text += cat("<th>", use.title, "</th>");
+    text += "</tr>\n";
+    for (const ReportPack& pack : report.packs) {
         text += cat("<tr><td>", escaped(pack.path), "</td><td>", escaped(pack.targets), kNumber,
                     pack.objects, kNumber, sizeText(pack.file_bytes), kNumber,
-                    sizeText(pack.object_bytes), "</td></tr>\n");
+                    sizeText(pack.object_bytes));
+        for (const Sizes::Use& use : pack.sizes.uses())
+            text += cat(kNumber, sizeText(use.bytes));
+        text += "</td></tr>\n";
+    }
+    return text + "</table>\n";
+}
+
+std::string largestKernelsText(const Sizes& sizes) {
+    if (sizes.largestKernels().empty())
+        return "";
+    std::string text =
+        "<h2>Largest kernels</h2>\n<table><tr><th>Target</th><th>Code</th><th>Kernel</th></tr>\n";
+    for (const Sizes::Kernel& kernel : sizes.largestKernels())
+        text += cat("<tr><td>", escaped(kernel.target), kNumber, sizeText(kernel.bytes),
+                    "</td><td class=\"name\">", escaped(kernel.name), "</td></tr>\n");
     return text + "</table>\n";
 }
 
@@ -116,7 +136,7 @@ std::string reportPage(const Report& report) {
     for (const auto& [library, kernels] : report.libraries)
         page += cat("<h2>", escaped(library), ": ", counted(kernels.size(), "kernel", "kernels"),
                     "</h2>\n", gridText(kernels, report.columns));
-    return page + packsText(report.packs) + "</html>\n";
+    return page + packsText(report) + largestKernelsText(report.sizes) + "</html>\n";
 }
 
 } // namespace rocm_ck::cli

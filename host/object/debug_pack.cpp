@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "object/elf.hpp"
+#include "object/split_marker.hpp"
 #include "object/strip.hpp"
 
 #include <algorithm>
@@ -144,32 +145,35 @@ DebugPack::DebugPack(const std::string& path, const pack::Pack& code)
     if (isDebugPack(code))
         throw Error(ROCM_CK_INVALID_ARGUMENT, code.path(), " is a debug pack, and holds no code");
     debug_->verifyLayout();
+    // Merging files a binary's entries under another build, and leaves their code as it was.
+    for (const pack::Entry& entry : debug_->entries())
+        records_.emplace(NameAndTarget(withoutBuild(entry.name), entry.target), entry);
     for (pack::KeyRecord& record : code.keys())
         if (record.key.starts_with('d'))
             ties_[{std::move(record.name), std::move(record.target)}] = std::move(record.key);
 }
 
 Buffer DebugPack::original(const pack::Entry& entry) const {
-    const auto refusal = [&](std::string_view cause) {
-        return Error(ROCM_CK_INVALID_ARGUMENT, debug_->path(), " belongs to another build than ",
-                     code_->path(), ": for '", entry.name, "' on ", entry.target, ", ", cause);
-    };
-    const std::optional<pack::Entry> found = debug_->find(entry.name, entry.target);
-    if (!found)
-        throw refusal("it has no record");
-    const Buffer record = debug_->read(*found);
     const Buffer stripped = code_->read(entry);
-    return reading(cat(debug_->path(), ", entry '", entry.name, "'"), [&] {
+    // A pack with no tie for the entry was stripped or repacked, and only its code can tell.
+    const auto tie = ties_.find({entry.name, entry.target});
+    const char* cause = "it has no record";
+    const auto [first, last] =
+        records_.equal_range(NameAndTarget(withoutBuild(entry.name), entry.target));
+    for (auto found = first; found != last; ++found) {
+        const Buffer record = debug_->read(found->second);
+        const std::string subject = cat(debug_->path(), ", entry '", found->second.name, "'");
         ByteReader in(record.view());
-        const RecordHeader header = takeHeader(in);
+        const RecordHeader header = reading(subject, [&] { return takeHeader(in); });
         if (header.stripped_checksum != hash64(stripped.view()))
-            throw refusal("the code differs");
-        // A pack with no tie for the entry was stripped or repacked, and only its code can tell.
-        const auto tie = ties_.find({entry.name, entry.target});
-        if (tie != ties_.end() && tie->second != keyOfOriginal(header.original_checksum))
-            throw refusal("the debug information differs");
-        return restoreObject(stripped.view(), record.view());
-    });
+            cause = "the code differs";
+        else if (tie != ties_.end() && tie->second != keyOfOriginal(header.original_checksum))
+            cause = "the debug information differs";
+        else
+            return reading(subject, [&] { return restoreObject(stripped.view(), record.view()); });
+    }
+    throw Error(ROCM_CK_INVALID_ARGUMENT, debug_->path(), " belongs to another build than ",
+                code_->path(), ": for '", entry.name, "' on ", entry.target, ", ", cause);
 }
 
 } // namespace rocm_ck::host

@@ -33,9 +33,12 @@ public:
     Buffer original(const pack::Entry& entry) const;
 
 private:
+    using NameAndTarget = std::pair<std::string, std::string>;
+
     std::unique_ptr<pack::Pack> debug_;
     const pack::Pack* code_;
-    std::map<std::pair<std::string, std::string>, std::string> ties_; ///< by name and target
+    std::map<NameAndTarget, std::string> ties_;
+    std::multimap<NameAndTarget, pack::Entry> records_; ///< by their names without the build
 };
 
 } // namespace rocm_ck::host

@@ -1,20 +1,11 @@
 #include "object/strip.hpp"
 
-#include "object/elf.hpp"
-
 #include <algorithm>
 
 namespace rocm_ck::host {
 namespace {
 
 constexpr std::uint16_t kDropped = 0xffff;
-
-bool isDebug(const ElfView& elf, const Elf64_Shdr& section) {
-    const std::string_view name = elf.nameOf(section);
-    const auto begins = [&](std::string_view prefix) { return name.starts_with(prefix); };
-    return (section.sh_flags & SHF_ALLOC) == 0 &&
-           (begins(".debug") || begins(".zdebug") || begins(".rela.debug") || begins(".rel.debug"));
-}
 
 /// Each section's new number. The loaded dynamic symbols hold section numbers and must not change,
 /// so a debug section before the last loaded one is emptied but keeps its place.
@@ -28,7 +19,7 @@ std::vector<std::uint16_t> renumber(const ElfView& elf) {
     numbers.reserve(sections.size());
     std::uint16_t next = 0;
     for (std::size_t i = 0; i < sections.size(); ++i)
-        numbers.push_back(i >= fixed && isDebug(elf, sections[i]) ? kDropped : next++);
+        numbers.push_back(i >= fixed && isDebugSection(elf, sections[i]) ? kDropped : next++);
     return numbers;
 }
 
@@ -57,10 +48,18 @@ std::uint64_t endOfLoadedBytes(const ElfView& elf) {
 
 } // namespace
 
+bool isDebugSection(const ElfView& elf, const Elf64_Shdr& section) {
+    const std::string_view name = elf.nameOf(section);
+    const auto begins = [&](std::string_view prefix) { return name.starts_with(prefix); };
+    return (section.sh_flags & SHF_ALLOC) == 0 &&
+           (begins(".debug") || begins(".zdebug") || begins(".rela.debug") || begins(".rel.debug"));
+}
+
 Buffer stripDebug(Buffer object) {
     const ElfView elf(object.view());
     if (elf.header().e_type != ET_DYN ||
-        std::ranges::none_of(elf.sections(), [&](const auto& each) { return isDebug(elf, each); }))
+        std::ranges::none_of(elf.sections(),
+                             [&](const auto& each) { return isDebugSection(elf, each); }))
         return object;
     const std::vector<std::uint16_t> numbers = renumber(elf);
     std::string out(slice(elf.bytes(), 0, endOfLoadedBytes(elf)));
@@ -70,7 +69,7 @@ Buffer stripDebug(Buffer object) {
             continue;
         Elf64_Shdr section = elf.sections()[i];
         if (i != 0 && (section.sh_flags & SHF_ALLOC) == 0) {
-            const Bytes contents = isDebug(elf, section) ? Bytes{} : elf.contents(section);
+            const Bytes contents = isDebugSection(elf, section) ? Bytes{} : elf.contents(section);
             out.resize(
                 alignUp(out.size(), std::clamp<std::uint64_t>(section.sh_addralign, 1, 4096)));
             section.sh_offset = out.size();

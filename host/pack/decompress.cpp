@@ -33,6 +33,24 @@ Buffer decompress(Bytes frames, std::uint64_t size, const DecodingDictionary* di
     if (withinLimit(size, kMaxObjectSize, "bytes in an object") > frames.size() * kMaxExpansion)
         throw Malformed(frames.size(), " stored bytes cannot hold the ", size, " that it claims");
     Buffer out(size);
+    decompressInto(frames, {out.data(), out.size()}, prefix, dictionary);
+    return out;
+}
+
+Buffer concatenate(std::span<const Bytes> pieces) {
+    std::size_t size = 0;
+    for (const Bytes piece : pieces)
+        size += piece.size();
+    Buffer whole(size);
+    char* next = whole.data();
+    for (const Bytes piece : pieces)
+        next += piece.copy(next, piece.size());
+    return whole;
+}
+
+void decompressInto(Bytes frames, std::span<char> out, Bytes prefix,
+                    const DecodingDictionary* dictionary) {
+    const std::size_t size = out.size();
     const auto lease = DecodingContexts::borrow();
     ZSTD_DCtx* context = lease.get();
     ZSTD_DCtx_reset(context, ZSTD_reset_session_and_parameters);
@@ -46,7 +64,6 @@ Buffer decompress(Bytes frames, std::uint64_t size, const DecodingDictionary* di
         throw Malformed("zstd cannot decode it: ", ZSTD_getErrorName(got));
     if (got != size)
         throw Malformed("it decodes to ", got, " bytes, not ", size);
-    return out;
 }
 
 } // namespace rocm_ck::host::pack

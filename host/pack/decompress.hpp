@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 struct ZSTD_DDict_s;
 
@@ -23,6 +24,13 @@ private:
 /// before anything is allocated.
 Buffer decompress(Bytes frames, std::uint64_t size, const DecodingDictionary* dictionary = nullptr,
                   Bytes prefix = {});
+
+/// Malformed unless `frames` yield exactly what fills `out`.
+void decompressInto(Bytes frames, std::span<char> out, Bytes prefix = {},
+                    const DecodingDictionary* dictionary = nullptr);
+
+/// A prefix has to be in one piece.
+Buffer concatenate(std::span<const Bytes> pieces);
 
 /// The size that a frame declares. Malformed if it declares none.
 std::uint64_t declaredSize(Bytes frame);

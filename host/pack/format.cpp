@@ -7,17 +7,9 @@
 namespace rocm_ck::host::pack {
 namespace {
 
-void putFrame(std::string& out, const Frame& frame) {
-    putVarint(out, frame.offset);
-    putVarint(out, frame.stored_size);
-    putVarint(out, frame.size);
-    out += bytesOf(frame.checksum);
-}
-
-Frame takeFrame(ByteReader& in) {
-    return {in.varint(), withinLimit(in.varint(), 2 * kMaxObjectSize, "bytes in a frame"),
-            withinLimit(in.varint(), kMaxObjectSize, "bytes in an object"),
-            in.fixed<std::uint64_t>()};
+void putTablePlace(std::string& out, const TablePlace& place) {
+    putVarint(out, place.directory_offset);
+    putVarint(out, place.buckets);
 }
 
 Coding takeCoding(ByteReader& in, Coding last) {
@@ -46,6 +38,19 @@ std::uint64_t withinLimit(std::uint64_t claimed, std::uint64_t limit, const char
     return claimed;
 }
 
+void putFrame(std::string& out, const Frame& frame) {
+    putVarint(out, frame.offset);
+    putVarint(out, frame.stored_size);
+    putVarint(out, frame.size);
+    out += bytesOf(frame.checksum);
+}
+
+Frame takeFrame(ByteReader& in) {
+    return {in.varint(), withinLimit(in.varint(), 2 * kMaxObjectSize, "bytes in a frame"),
+            withinLimit(in.varint(), kMaxObjectSize, "bytes in an object"),
+            in.fixed<std::uint64_t>()};
+}
+
 void putLocation(std::string& out, const Location& location) {
     out += bytesOf(location.coding);
     putFrame(out, location.frame);
@@ -66,22 +71,23 @@ Location takeLocation(ByteReader& in) {
     return location;
 }
 
-std::string encodeRoot(const Root& root) {
+std::string encodeRoot(const Root& root, std::uint32_t version) {
     std::string out(bytesOf(root.pack_id));
     putVarint(out, root.entry_count);
     putVarint(out, root.targets.size());
     for (const std::string& target : root.targets)
         putString(out, target);
-    for (const TablePlace& table : {root.entries, root.keys}) {
-        putVarint(out, table.directory_offset);
-        putVarint(out, table.buckets);
-    }
-    putFrame(out, root.dictionary);
+    putTablePlace(out, root.entries);
+    putTablePlace(out, root.keys);
+    if (version == kVersionCompact)
+        putTablePlace(out, root.blocks);
+    else
+        putFrame(out, root.dictionary);
     seal(out, 0);
     return out;
 }
 
-Root decodeRoot(Bytes bytes) {
+Root decodeRoot(Bytes bytes, std::uint32_t version) {
     ByteReader in(unseal(bytes, 0, "the index's root"));
     Root root;
     root.pack_id = in.fixed<std::uint64_t>();
@@ -90,7 +96,10 @@ Root decodeRoot(Bytes bytes) {
         root.targets.emplace_back(in.string());
     root.entries = takeTablePlace(in);
     root.keys = takeTablePlace(in);
-    root.dictionary = takeFrame(in);
+    if (version == kVersionCompact)
+        root.blocks = takeTablePlace(in);
+    else
+        root.dictionary = takeFrame(in);
     return root;
 }
 

@@ -22,7 +22,9 @@ inline constexpr std::uint64_t kMaxTocSize = 1 << 30;
 inline constexpr std::array<char, 4> kMagic = {'K', 'P', 'A', 'K'};
 inline constexpr std::uint32_t kVersionDefault = 1;
 /// Far from the numbers that AMD will use next. Its readers refuse any version but 1.
-inline constexpr std::uint32_t kVersionCompact = 0x52430001;
+inline constexpr std::uint32_t kVersionCompact = 0x52430002;
+/// A frame for each object, with a dictionary and deltas. It is read, and no longer written.
+inline constexpr std::uint32_t kVersionCompact1 = 0x52430001;
 inline constexpr std::array<char, 4> kIndexMagic = {'R', 'C', 'K', 'X'};
 inline constexpr std::uint32_t kIndexVersion = 1;
 /// The same with Coding::Stored, which readers of index 1 would take for damage.
@@ -50,7 +52,7 @@ static_assert(sizeof(Header) == 64, "the payload starts at byte 64");
 /// checksum takes it last too.
 inline constexpr std::uint64_t kBodyOffset = sizeof(Header) + sizeof(std::uint32_t);
 
-/// One zstd frame in the file.
+/// One compressed piece of the file.
 struct Frame {
     std::uint64_t offset = 0;
     std::uint64_t stored_size = 0;
@@ -73,6 +75,20 @@ struct Location {
     Frame base;
 };
 
+/// Some of a compact pack's bytes: a part of one block, or the whole of several in a row.
+struct Stream {
+    std::uint64_t block = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+};
+
+/// Where an object is in a compact pack.
+struct Streams {
+    bool is_elf = false; ///< if not, the data is the object
+    Stream data;
+    Stream code;
+};
+
 struct TablePlace {
     std::uint64_t directory_offset = 0;
     std::uint64_t buckets = 0;
@@ -85,13 +101,16 @@ struct Root {
     std::vector<std::string> targets;
     TablePlace entries;
     TablePlace keys;
-    Frame dictionary; ///< empty if there is none
+    Frame dictionary;  ///< empty if there is none
+    TablePlace blocks; ///< in place of the dictionary, with kVersionCompact
 };
 
+void putFrame(std::string& out, const Frame& frame);
+Frame takeFrame(ByteReader& in);
 void putLocation(std::string& out, const Location& location);
 Location takeLocation(ByteReader& in);
-std::string encodeRoot(const Root& root);
-Root decodeRoot(Bytes bytes);
+std::string encodeRoot(const Root& root, std::uint32_t version);
+Root decodeRoot(Bytes bytes, std::uint32_t version);
 
 /// Appends a checksum, which unseal() checks and removes.
 void seal(std::string& block, std::uint64_t seed);

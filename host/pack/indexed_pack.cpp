@@ -1,4 +1,4 @@
-// Reads the packs that we write, through their index. The TOC is only for AMD's readers.
+// Reads packs with a frame for each object, through their index. The TOC is only for AMD's readers.
 #include "base/hash.hpp"
 #include "pack/decompress.hpp"
 #include "pack/pack.hpp"
@@ -15,12 +15,12 @@ using Part = PackError::Part;
 class IndexedPack final : public Pack {
 public:
     IndexedPack(File opened, const Header& header)
-        : Pack(std::move(opened)), header_(header), root_(readRoot()),
+        : Pack(std::move(opened)), header_(header), root_(readRoot(file(), header)),
           entries_(file(), root_.entries, root_.pack_id),
           keys_(file(), root_.keys, root_.pack_id + 1) {}
 
     Kind kind() const override {
-        return header_.version == kVersionCompact ? Kind::Compact : Kind::Default;
+        return header_.version == kVersionCompact1 ? Kind::Compact : Kind::Default;
     }
     const std::vector<std::string>& targets() const override { return root_.targets; }
 
@@ -52,6 +52,10 @@ public:
         });
     }
 
+    std::optional<std::uint64_t> storedSize(const Entry& entry) const override {
+        return entry.location.frame.stored_size;
+    }
+
     std::vector<KeyRecord> findKey(Bytes key) const override {
         std::vector<KeyRecord> found;
         readingPart(Part::Layout, path(), [&] { keys_.forEachWithKey(key, appendTo(found)); });
@@ -64,28 +68,9 @@ public:
         return all;
     }
 
-    void verifyLayout() const override {
-        readingPart(Part::Layout, path(), [&] {
-            StreamHash body;
-            const Buffer frame_count = file().read(sizeof(Header), kBodyOffset - sizeof(Header));
-            file().stream(kBodyOffset, file().size() - kBodyOffset,
-                          [&](Bytes piece) { body.add(piece); });
-            body.add(frame_count.view());
-            if (body.value() != header_.body_checksum)
-                throw Malformed("the file fails its checksum");
-        });
-    }
+    void verifyLayout() const override { verifyBody(file(), header_); }
 
 private:
-    Root readRoot() const {
-        constexpr std::uint64_t kMaxRootSize = 2 * kMaxTargets * kMaxTargetLength;
-        if (file().size() != header_.file_size)
-            throw Malformed("it has ", file().size(), " bytes, but was written with ",
-                            header_.file_size);
-        const std::uint64_t size = withinLimit(header_.root_size, kMaxRootSize, "bytes of root");
-        return decodeRoot(file().read(header_.root_offset, size).view());
-    }
-
     static VisitRecord appendTo(std::vector<Entry>& entries) {
         return [&entries](Bytes name, Bytes value) {
             withinLimit(name.size(), kMaxNameLength, "bytes in a name");

@@ -1,7 +1,13 @@
 #include "pack/pack.hpp"
 
+#include "base/hash.hpp"
+
 namespace rocm_ck::host::pack {
 namespace {
+
+bool isCompact(const Header& header) {
+    return header.version == kVersionCompact || header.version == kVersionCompact1;
+}
 
 /// Small packs of other writers may end before byte 64, so the rest reads as zeros.
 Header readHeader(const File& file) {
@@ -14,7 +20,7 @@ Header readHeader(const File& file) {
         throw Malformed("its header fails its checksum");
     if (header.magic != kMagic)
         throw Malformed("it does not begin with KPAK");
-    if (header.version == kVersionCompact && header.index_magic != kIndexMagic)
+    if (isCompact(header) && header.index_magic != kIndexMagic)
         throw Malformed("its header has lost the index");
     return header;
 }
@@ -25,7 +31,7 @@ std::unique_ptr<Pack> Pack::open(const std::string& path) {
     return readingPart(PackError::Part::Layout, path, [&] {
         File file(path);
         const Header header = readHeader(file);
-        if (header.version != kVersionDefault && header.version != kVersionCompact)
+        if (header.version != kVersionDefault && !isCompact(header))
             throw PackError(PackError::Part::Version, path,
                             cat("its format version is ", header.version));
         if (header.index_magic != kIndexMagic)
@@ -33,7 +39,28 @@ std::unique_ptr<Pack> Pack::open(const std::string& path) {
         if (header.index_version != kIndexVersion && header.index_version != kIndexVersionStored)
             throw PackError(PackError::Part::Version, path,
                             cat("its index version is ", header.index_version));
+        if (header.version == kVersionCompact)
+            return openCompact(std::move(file), header);
         return openIndexed(std::move(file), header);
+    });
+}
+
+Root readRoot(const File& file, const Header& header) {
+    constexpr std::uint64_t kMaxRootSize = 2 * kMaxTargets * kMaxTargetLength;
+    if (file.size() != header.file_size)
+        throw Malformed("it has ", file.size(), " bytes, but was written with ", header.file_size);
+    const std::uint64_t size = withinLimit(header.root_size, kMaxRootSize, "bytes of root");
+    return decodeRoot(file.read(header.root_offset, size).view(), header.version);
+}
+
+void verifyBody(const File& file, const Header& header) {
+    readingPart(PackError::Part::Layout, file.path(), [&] {
+        StreamHash body;
+        const Buffer frame_count = file.read(sizeof(Header), kBodyOffset - sizeof(Header));
+        file.stream(kBodyOffset, file.size() - kBodyOffset, [&](Bytes piece) { body.add(piece); });
+        body.add(frame_count.view());
+        if (body.value() != header.body_checksum)
+            throw Malformed("the file fails its checksum");
     });
 }
 

@@ -19,6 +19,7 @@ struct Entry {
     std::uint64_t size = 0;
     Location location;         ///< in a pack with an index
     std::uint64_t ordinal = 0; ///< in one without
+    Streams streams = {};      ///< in a compact pack of version 2
 };
 
 /// What was filed under a secondary key. `name` and `target` are empty if it belongs to no entry.
@@ -54,6 +55,8 @@ public:
     /// All entries, by name and then target.
     virtual std::vector<Entry> entries() const = 0;
     virtual Buffer read(const Entry& entry) const = 0;
+    /// About how much of the file the entry takes, if the index tells.
+    virtual std::optional<std::uint64_t> storedSize(const Entry&) const { return std::nullopt; }
     virtual std::vector<KeyRecord> findKey(Bytes key) const = 0;
     virtual std::vector<KeyRecord> keys() const = 0;
     /// Checks the bytes that reading every entry would not. Takes time in proportion to the file.
@@ -89,6 +92,10 @@ Buffer readingEntry(const std::string& path, const Entry& entry, Read&& read) {
     }
 }
 
+Root readRoot(const File& file, const Header& header);
+void verifyBody(const File& file, const Header& header);
+
+std::unique_ptr<Pack> openCompact(File file, const Header& header);
 std::unique_ptr<Pack> openIndexed(File file, const Header& header);
 std::unique_ptr<Pack> openForeign(File file, std::uint64_t toc_offset);
 

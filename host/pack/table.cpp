@@ -1,56 +1,40 @@
 #include "pack/table.hpp"
 
 #include "base/hash.hpp"
+#include "pack/decompress.hpp"
 
-#include <algorithm>
 #include <array>
+#include <string>
 
 namespace rocm_ck::host::pack {
 namespace {
 
-constexpr std::uint64_t kRecordsPerBucket = 4;
-
-/// Ties a bucket to its pack, table and position, so that a wrong directory entry is noticed too.
-std::uint64_t bucketSeed(std::uint64_t table_seed, std::uint64_t bucket) {
-    return table_seed + 2 * bucket;
+void visitCompressed(Bytes frame, const VisitRecord& visit) {
+    const Buffer columns = decompress(
+        frame, withinLimit(declaredSize(frame), kMaxBucketSize, "bytes in an index bucket"));
+    ByteReader values(columns.view());
+    ByteReader lengths(values.string());
+    ByteReader keys(values.string());
+    for (std::string key; !lengths.done();) {
+        key.resize(withinLimit(lengths.varint(),
+                               std::min<std::uint64_t>(key.size(), kMaxNameLength),
+                               "bytes of the last key"));
+        key += keys.take(lengths.varint());
+        visit(key, values.take(lengths.varint()));
+    }
 }
 
 } // namespace
-
-void TableWriter::add(Bytes key, Bytes value) {
-    const std::size_t begin = encoded_.size();
-    putString(encoded_, key);
-    putString(encoded_, value);
-    records_.push_back({hash64(key), begin, encoded_.size() - begin});
-}
-
-TablePlace TableWriter::write(std::uint64_t offset, std::uint64_t seed,
-                              const std::function<void(Bytes)>& write) const {
-    const std::uint64_t buckets = records_.size() / kRecordsPerBucket + 1;
-    std::vector<Record> sorted = records_;
-    std::ranges::stable_sort(sorted, {}, [&](const Record& r) { return r.key_hash % buckets; });
-
-    std::string directory(bytesOf(offset));
-    auto next = sorted.begin();
-    for (std::uint64_t bucket = 0; bucket < buckets; ++bucket) {
-        std::string block;
-        for (; next != sorted.end() && next->key_hash % buckets == bucket; ++next)
-            block.append(encoded_, next->begin, next->size);
-        seal(block, bucketSeed(seed, bucket));
-        offset += withinLimit(block.size(), kMaxBucketSize, "bytes of index under one key");
-        write(block);
-        directory += bytesOf(offset);
-    }
-    write(directory);
-    return {offset, buckets};
-}
 
 void TableReader::visitBucket(std::uint64_t bucket, const VisitRecord& visit) const {
     const auto [begin, end] = file_->readValue<std::array<std::uint64_t, 2>>(
         place_.directory_offset + bucket * sizeof(std::uint64_t));
     const Buffer block =
         file_->read(begin, withinLimit(end - begin, kMaxBucketSize, "bytes in an index bucket"));
-    for (ByteReader in(unseal(block.view(), bucketSeed(seed_, bucket), "the index")); !in.done();) {
+    const Bytes records = unseal(block.view(), bucketSeed(seed_, bucket), "the index");
+    if (form_ == Buckets::Compressed && !records.empty())
+        return visitCompressed(records, visit);
+    for (ByteReader in(records); !in.done();) {
         const Bytes key = in.string();
         visit(key, in.string());
     }

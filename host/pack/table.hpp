@@ -8,45 +8,37 @@
 
 #include <cstdint>
 #include <functional>
-#include <string>
-#include <vector>
 
 namespace rocm_ck::host::pack {
 
 using VisitRecord = std::function<void(Bytes key, Bytes value)>;
 
-class TableWriter {
-public:
-    void add(Bytes key, Bytes value);
-    /// Passes the table to `write`, for a file in which it starts at `offset`.
-    TablePlace write(std::uint64_t offset, std::uint64_t seed,
-                     const std::function<void(Bytes)>& write) const;
+/// Compressed buckets take a look-up some microseconds longer.
+enum class Buckets : std::uint8_t { Plain, Compressed };
 
-private:
-    struct Record {
-        std::uint64_t key_hash;
-        std::size_t begin;
-        std::size_t size;
-    };
-    std::string encoded_;
-    std::vector<Record> records_;
-};
+/// Ties a bucket to its pack, table and position, so that a wrong directory entry is noticed too.
+constexpr std::uint64_t bucketSeed(std::uint64_t table_seed, std::uint64_t bucket) {
+    return table_seed + 2 * bucket;
+}
 
 class TableReader {
 public:
-    TableReader(const File& file, TablePlace place, std::uint64_t seed)
-        : file_(&file), place_(place), seed_(seed) {}
+    TableReader(const File& file, TablePlace place, std::uint64_t seed,
+                Buckets form = Buckets::Plain)
+        : file_(&file), place_(place), seed_(seed), form_(form) {}
 
     /// In the order that they were added.
     void forEachWithKey(Bytes key, const VisitRecord& visit) const;
     void forEach(const VisitRecord& visit) const;
 
-private:
+    std::uint64_t buckets() const { return place_.buckets; }
     void visitBucket(std::uint64_t bucket, const VisitRecord& visit) const;
 
+private:
     const File* file_;
     TablePlace place_;
     std::uint64_t seed_;
+    Buckets form_;
 };
 
 } // namespace rocm_ck::host::pack

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "base/bytes.hpp"
-#include "pack/pack_file.hpp"
+#include "base/hash.hpp"
+#include "base/output_file.hpp"
+#include "pack/format.hpp"
 
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,6 +51,14 @@ struct WriteOptions {
     bool compact = false;
     unsigned threads = 0; ///< 0 uses every core
     std::function<void(std::uint64_t done_bytes, std::uint64_t total_bytes)> progress = {};
+};
+
+struct PackSummary {
+    std::string path;
+    std::uint64_t entries = 0;
+    std::uint64_t object_bytes = 0;
+    std::uint64_t file_bytes = 0;
+    bool beyond_amd_limits = false; ///< a default pack that AMD's C++ reader will refuse
 };
 
 /// No file is replaced until all have been written.

@@ -2,11 +2,16 @@
 // building the sources under the sanitizers takes longer than a brief run of them all.
 #include "base/target_id.hpp"
 #include "catalogue/tuning.hpp"
+#include "compact/made_up_code.hpp"
 #include "object/bundle.hpp"
 #include "object/code_object.hpp"
+#include "object/debug_pack.hpp"
 #include "object/split_marker.hpp"
 #include "object/strip.hpp"
 #include "ops/shape_list.hpp"
+#include "pack/code_parser.hpp"
+#include "pack/elf_streams.hpp"
+#include "pack/elf_streams_writer.hpp"
 #include "pack/pack.hpp"
 #include "support/sample_items.hpp"
 
@@ -49,11 +54,53 @@ void fuzzPack(Bytes bytes) {
     opened->findKey("key of own");
     for (const pack::Entry& entry : opened->find("own"))
         opened->read(entry);
-    for (const pack::Entry& entry : opened->entries())
+    for (const pack::Entry& entry : opened->entries()) {
+        opened->storedSize(entry);
         require(opened->read(entry).size() == entry.size);
+    }
     opened->keys();
     opened->verifyLayout();
 }
+
+/// Random frequencies would hardly ever add up, so this model has every symbol in every context.
+const pack::code::Model& flatModel() {
+    using namespace pack::code;
+    static const Model model(
+        cat('\1', std::string(kContexts, '\0'),
+            std::string(kSymbols, static_cast<char>(kProbabilityScale / kSymbols))));
+    return model;
+}
+
+void fuzzCode(Bytes bytes) {
+    ByteReader in(bytes);
+    Buffer out(std::size_t{4} * in.fixed<std::uint16_t>());
+    const std::array<Bytes, 2> bases = {in.string(), bytes};
+    pack::code::decode(flatModel(), in.rest(), bases, {out.data(), out.size()});
+}
+
+/// Whatever the parser chooses must decode to what it was given.
+void fuzzCodeRoundTrip(Bytes bytes) {
+    using namespace pack::code;
+    static const Prices prices{Statistics()};
+    const std::array<Bytes, 1> bases = {bytes.substr(0, bytes.size() / 8 * 4)};
+    const Bytes block = bytes.substr(bases[0].size(), (bytes.size() - bases[0].size()) / 4 * 4);
+    const std::vector<Symbol> symbols = parse(bases, block, prices);
+    std::string out(block.size(), '\0');
+    try {
+        decode(flatModel(), encode(flatModel(), symbols), bases, out);
+    } catch (const Error&) {
+        std::abort();
+    }
+    require(out == block);
+}
+
+void fuzzElfStreams(Bytes bytes) {
+    ByteReader in(bytes);
+    Buffer file(in.fixed<std::uint16_t>());
+    pack::elf::join(in.rest(), {file.data(), file.size()});
+}
+
+void fuzzDebugRecord(Bytes bytes) { restoreObject("a stripped object", bytes); }
 
 void fuzzBundle(Bytes bytes) {
     const File file(asFile(bytes));
@@ -66,8 +113,17 @@ void fuzzBundle(Bytes bytes) {
 }
 
 void fuzzCodeObject(Bytes bytes) {
+    pack::elf::takeApart(bytes);
+    std::vector<pack::Output> outputs(1);
+    std::vector<pack::Item> items = test::itemsOf({{{"k", "t"}, std::string(bytes)}});
+    setDebugAside({"unwritten"}, outputs, items);
+    try {
+        require(restoreObject(items[0].load().bytes.view(), items[1].load().bytes.view()).view() ==
+                bytes);
+    } catch (const Error&) {
+        std::abort();
+    }
     inspectCodeObject(bytes);
-    stripDebug(Buffer(bytes));
 }
 
 void fuzzTargetId(Bytes bytes) {
@@ -102,9 +158,32 @@ void fuzzSpec(Bytes bytes) {
 
 void (*target)(Bytes) = nullptr;
 
+void writeCompactSeeds(const std::string& directory) {
+    const File real(directory + "/code_object/debug");
+    const Buffer object = stripDebug(real.read(0, real.size()));
+    test::Contents contents = test::sampleContents(2);
+    contents[{"own", "gfx942"}] = object.view();
+    for (const unsigned variant : {0, 1})
+        contents[{"own", cat("t", variant)}] =
+            test::objectAround(test::madeUpCode(400, 1, variant));
+    test::writeSample(directory + "/compact/seed", contents, true);
+    const std::string data =
+        pack::elf::takeApart(object.view()).value_or(pack::elf::Streams{}).data;
+    writeFile(directory + "/elf_streams/seed",
+              cat(bytesOf(static_cast<std::uint16_t>(object.size())), data));
+
+    const std::string words = test::madeUpCode(500, 1);
+    writeFile(directory + "/code_round_trip/seed", words);
+    const auto symbols = pack::code::parse({}, words, pack::code::Prices(pack::code::Statistics()));
+    writeFile(directory + "/code/seed",
+              cat(bytesOf(std::uint16_t{500}), '\0', pack::code::encode(flatModel(), symbols)));
+    writeFile(directory + "/debug_record/seed",
+              cat("RCKD", bytesOf(std::array<std::uint64_t, 3>{0, 0, 7}), "\2ab\1\4\1c"));
+}
+
 void writeSeeds(const std::string& directory) {
     test::writeSample(directory + "/pack/default", test::sampleContents(2), false);
-    test::writeSample(directory + "/pack/compact", test::sampleContents(12), true);
+    writeCompactSeeds(directory);
     // Without the index, the default pack is one as other writers make them.
     const File file(directory + "/pack/default");
     std::string foreign(file.read(0, file.size()).view());
@@ -126,6 +205,11 @@ extern "C" int LLVMFuzzerInitialize(int*, char***) {
     }
     const std::map<std::string, void (*)(Bytes)> targets = {
         {"pack", fuzzPack},
+        {"compact", fuzzPack},
+        {"code", fuzzCode},
+        {"code_round_trip", fuzzCodeRoundTrip},
+        {"elf_streams", fuzzElfStreams},
+        {"debug_record", fuzzDebugRecord},
         {"bundle", fuzzBundle},
         {"code_object", fuzzCodeObject},
         {"cubin", fuzzCodeObject},

@@ -3,11 +3,12 @@
 # shellcheck source=../support/shell.sh
 source "$SOURCE/tests/support/shell.sh"
 fuzzer=$BUILD/tests/fuzz/fuzz_parsers
-targets=(pack bundle code_object cubin ptx shapes target_id tuning spec marker)
+targets=(pack compact code code_round_trip elf_streams debug_record
+    bundle code_object cubin ptx shapes target_id tuning spec marker)
 mkdir "${targets[@]}"
 
-ROCM_CK_FUZZ_SEEDS=$PWD "$fuzzer"
 compile_kernel gfx90a:xnack+ "$SOURCE/tests/support/kernels/first.hip" code_object/debug -g
+ROCM_CK_FUZZ_SEEDS=$PWD "$fuzzer"
 cp "$BUILD/tests/support/schema.objects/gfx942/gemm_f8.co" code_object/
 find "$BUILD/examples" -path '*/cpu/vectors.co' -exec cp {} code_object/ \;
 cp "$SOURCE/tests/fixtures/kernels.cubin" cubin/
@@ -25,9 +26,10 @@ echo hipv4-amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack- >target_id/seed
 cp "$SOURCE/tests/fixtures/table-1.tuning" tuning/
 printf '\x82\xabkernel_name\xa1a\xb2kpack_search_paths\x91\xa1b' >marker/seed
 
-length=(-seed=1 -runs=20000)
-[[ -z ${ROCM_CK_FUZZ_SECONDS:-} ]] || length=("-max_total_time=$ROCM_CK_FUZZ_SECONDS")
+declare -A slow_runs=([compact]=5000 [code_round_trip]=1000 [code_object]=8000 [cubin]=8000)
 for target in "${targets[@]}"; do
+    length=(-seed=1 "-runs=${slow_runs[$target]:-20000}")
+    [[ -z ${ROCM_CK_FUZZ_SECONDS:-} ]] || length=("-max_total_time=$ROCM_CK_FUZZ_SECONDS")
     ROCM_CK_FUZZ_TARGET=$target "$fuzzer" "${length[@]}" -timeout=20 -malloc_limit_mb=2100 -rss_limit_mb=4096 \
         -artifact_prefix="$BUILD/tests/fuzz/" "$target" >log 2>&1 || fail "$target: $(tail -n 60 log)"
     echo "$target: $(tail -n 1 log)"

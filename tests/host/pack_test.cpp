@@ -33,11 +33,8 @@ void expectRightOrDamaged(const Pack& opened, const Contents& contents) {
         }
 }
 
-class EitherKind : public testing::TestWithParam<bool> {
-protected:
-    EitherKind() { writeSample(path, contents, GetParam()); }
-
-    void expectNoticed(std::string_view damaged) const {
+void expectEveryDamageNoticed(const std::string& path, const Contents& contents) {
+    const auto expectNoticed = [&](std::string_view damaged) {
         spit(path, damaged);
         try {
             const auto opened = Pack::open(path);
@@ -47,33 +44,9 @@ protected:
         } catch (const pack::PackError& error) {
             EXPECT_EQ(error.status(), ROCM_CK_DAMAGED_PACK);
         }
-    }
-
-    Scratch scratch;
-    std::string path = scratch / "sample.kpack";
-    Contents contents = sampleContents(GetParam() ? 12 : 2);
-};
-
-TEST_P(EitherKind, RoundTripsAndSharesDuplicates) {
-    const auto opened = Pack::open(path);
-    opened->verifyLayout();
-    EXPECT_EQ(readAll(*opened), contents);
-    EXPECT_THAT(opened->targets(),
-                testing::ElementsAre("gfx90a:xnack+", "gfx90a:xnack-", "gfx942"));
-    EXPECT_FALSE(opened->find("own", "gfx90a"));
-    EXPECT_TRUE(opened->findKey("no such key").empty());
-    EXPECT_EQ(opened->find("twin")[0].location.frame.offset,
-              opened->find("own")[0].location.frame.offset);
-    std::set<pack::Coding> codings;
-    for (const pack::Entry& entry : opened->entries())
-        codings.insert(entry.location.coding);
-    using enum pack::Coding;
-    EXPECT_EQ(codings, (GetParam() ? std::set{Dictionary, Delta} : std::set{Plain}));
-}
-
-TEST_P(EitherKind, EveryFlippedByteAndEveryTruncationIsNoticed) {
+    };
     const std::string whole = slurp(path);
-    for (std::size_t at = 0; at < whole.size() && !HasFailure(); ++at) {
+    for (std::size_t at = 0; at < whole.size() && !testing::Test::HasFailure(); ++at) {
         SCOPED_TRACE(at);
         for (const int mask : {0xff, 1 << at % 8}) {
             std::string flipped = whole;
@@ -85,11 +58,66 @@ TEST_P(EitherKind, EveryFlippedByteAndEveryTruncationIsNoticed) {
     expectNoticed(whole + "x");
 }
 
-TEST_P(EitherKind, ChangedWhileOpenGivesOldBytesOrAnError) {
+enum class Form : std::uint8_t { Default, Stored, Compact };
+
+class EachForm : public testing::TestWithParam<Form> {
+protected:
+    EachForm() { write(path, itemsOf(contents)); }
+
+    /// A compact pack also gets real code, for two targets that share it.
+    static Contents sample(unsigned seed) {
+        Contents made = sampleContents(2, seed);
+        if (GetParam() != Form::Compact)
+            return made;
+        const auto fixture = Pack::open(FIXTURES_DIR "/compact-2.kpack");
+        for (const pack::Entry& entry : fixture->find("filter0"))
+            made[{"code", entry.target == "gfx1100" ? "gfx90a:xnack+" : "gfx942"}] =
+                fixture->read(entry).view();
+        return made;
+    }
+
+    static void write(const std::string& to, const std::vector<pack::Item>& items,
+                      unsigned threads = 0) {
+        pack::writePacks({{.path = to, .stored = GetParam() == Form::Stored}}, items,
+                         {std::nullopt, GetParam() == Form::Compact, threads});
+    }
+
+    Scratch scratch;
+    std::string path = scratch / "sample.kpack";
+    Contents contents = sample(0);
+};
+
+TEST_P(EachForm, RoundTripsAndSharesDuplicates) {
+    const auto opened = Pack::open(path);
+    opened->verifyLayout();
+    EXPECT_EQ(readAll(*opened), contents);
+    EXPECT_THAT(opened->targets(),
+                testing::ElementsAre("gfx90a:xnack+", "gfx90a:xnack-", "gfx942"));
+    EXPECT_FALSE(opened->find("own", "gfx90a"));
+    EXPECT_TRUE(opened->findKey("no such key").empty());
+    const auto placeOf = [&](const char* name) {
+        const pack::Entry entry = opened->find(name).at(0);
+        return std::tuple(entry.location.frame.offset, entry.streams.data.block,
+                          entry.streams.data.offset);
+    };
+    EXPECT_EQ(placeOf("twin"), placeOf("own"));
+    EXPECT_NE(placeOf("lib/k0"), placeOf("own"));
+    if (GetParam() == Form::Stored) {
+        const pack::Frame frame = opened->find("own").at(0).location.frame;
+        EXPECT_EQ(frame.offset % pack::kStoredAlignment, 0U);
+        EXPECT_EQ(slurp(path).substr(frame.offset, frame.size), contents.at({"twin", "gfx942"}));
+    }
+}
+
+TEST_P(EachForm, EveryFlippedByteAndEveryTruncationIsNoticed) {
+    expectEveryDamageNoticed(path, contents);
+}
+
+TEST_P(EachForm, ChangedWhileOpenGivesOldBytesOrAnError) {
     const auto opened = Pack::open(path);
     const std::string whole = slurp(path);
     // The same names and sizes with other bytes, so that everything lies where it did.
-    writeSample(scratch / "other.kpack", sampleContents(GetParam() ? 12 : 2, 7), GetParam());
+    write(scratch / "other.kpack", itemsOf(sample(7)));
     spit(path, slurp(scratch / "other.kpack"));
     expectRightOrDamaged(*opened, contents);
     spit(path, whole.substr(0, 100));
@@ -99,40 +127,55 @@ TEST_P(EitherKind, ChangedWhileOpenGivesOldBytesOrAnError) {
     EXPECT_EQ(readAll(*opened), contents);
 }
 
-TEST_P(EitherKind, BytesDependOnNeitherOrderNorThreads) {
-    const Contents many = sampleContents(60);
-    writeSample(path, many, GetParam());
+TEST_P(EachForm, BytesDependOnNeitherOrderNorThreads) {
+    const Contents many = readAll(*Pack::open(FIXTURES_DIR "/compact-2.kpack"));
+    write(path, itemsOf(many));
     for (const unsigned threads : {1U, 7U}) {
         std::vector<pack::Item> items = itemsOf(many);
         items.push_back(items[3]);
         std::ranges::shuffle(items, std::mt19937(threads));
-        pack::writePacks({{scratch / "again"}}, items, {std::nullopt, GetParam(), threads});
+        write(scratch / "again", items, threads);
         EXPECT_TRUE(slurp(scratch / "again") == slurp(path));
     }
 }
 
-TEST_P(EitherKind, AFailureLeavesTheOldFile) {
+TEST_P(EachForm, AFailureLeavesTheOldFile) {
     const std::string before = slurp(path);
     std::vector<pack::Item> items = itemsOf(contents);
     items.push_back(itemsOf({{{"own", "gfx90a:xnack+"}, "different"}})[0]);
     items.back().origin = "elsewhere";
-    EXPECT_THAT([&] { pack::writePacks({{path}}, items, {std::nullopt, GetParam()}); },
+    EXPECT_THAT([&] { write(path, items); },
                 testing::ThrowsMessage<Error>(testing::HasSubstr("elsewhere and made up")));
     EXPECT_TRUE(slurp(path) == before);
     EXPECT_EQ(listDirectory(scratch.path()).size(), 1U);
 }
 
-// Never regenerate these files: they stand for the packs that users have installed.
-TEST_P(EitherKind, FixturesOfEveryFormatVersionStillRead) {
-    const auto opened =
-        Pack::open(cat(FIXTURES_DIR, GetParam() ? "/compact" : "/default", "-1.kpack"));
-    opened->verifyLayout();
-    EXPECT_EQ(readAll(*opened), contents);
-    EXPECT_EQ(opened->findKey("key of own").size(), 2U);
+std::string nameOfForm(const testing::TestParamInfo<Form>& test) {
+    return std::vector{"Default", "Stored", "Compact"}[test.index];
 }
 
-INSTANTIATE_TEST_SUITE_P(Pack, EitherKind, testing::Bool(),
-                         [](const auto& test) { return test.param ? "Compact" : "Default"; });
+INSTANTIATE_TEST_SUITE_P(Pack, EachForm,
+                         testing::Values(Form::Default, Form::Stored, Form::Compact), nameOfForm);
+
+// Never regenerate the fixtures: they stand for the packs that users have installed.
+TEST(Pack, FixturesOfVersion1StillReadAndNoticeDamage) {
+    const Scratch scratch;
+    for (const bool compact : {false, true}) {
+        const Contents contents = sampleContents(compact ? 12 : 2);
+        spit(scratch / "p",
+             slurp(cat(FIXTURES_DIR, compact ? "/compact" : "/default", "-1.kpack")));
+        const auto opened = Pack::open(scratch / "p");
+        opened->verifyLayout();
+        EXPECT_EQ(readAll(*opened), contents);
+        EXPECT_EQ(opened->findKey("key of own").size(), 2U);
+        std::set<pack::Coding> codings;
+        for (const pack::Entry& entry : opened->entries())
+            codings.insert(entry.location.coding);
+        using enum pack::Coding;
+        EXPECT_EQ(codings, (compact ? std::set{Dictionary, Delta} : std::set{Plain}));
+        expectEveryDamageNoticed(scratch / "p", contents);
+    }
+}
 
 TEST(Pack, WithoutItsIndexAPackReadsThroughItsToc) {
     const Scratch scratch;
@@ -148,18 +191,6 @@ TEST(Pack, WithoutItsIndexAPackReadsThroughItsToc) {
     EXPECT_EQ(readAll(*opened), contents);
     spit(scratch / "p", bytes + "longer");
     EXPECT_THROW(readAll(*opened), pack::PackError);
-}
-
-TEST(Pack, DeltasNeverChain) {
-    const Scratch scratch;
-    const std::string base = noise(500, 1);
-    const Contents contents = {{{"a", "t1"}, base},
-                               {{"a", "t2"}, base + "x"},
-                               {{"b", "t1"}, base + "x"},
-                               {{"b", "t2"}, base + "xy"},
-                               {{"empty", "t1"}, ""}};
-    writeSample(scratch / "p", contents, true);
-    EXPECT_EQ(readAll(*Pack::open(scratch / "p")), contents);
 }
 
 TEST(Pack, TheWriterKeepsToTheLimits) {

@@ -1,0 +1,10 @@
+add_executable(compact_tests code_test.cpp blocks_test.cpp)
+target_include_directories(compact_tests PRIVATE ..)
+target_link_libraries(compact_tests PRIVATE rocm_ck_pack GTest::gtest_main GTest::gmock)
+target_compile_options(compact_tests PRIVATE -O1)
+target_compile_definitions(compact_tests PRIVATE FIXTURES_DIR="${ROCM_CK_TESTS_DIR}/fixtures")
+add_test(NAME compact.unit COMMAND compact_tests --gtest_brief=1)
+
+foreach(name debug_pack sizes specification)
+    rocm_ck_shell_test(compact.${name} ${name}.sh)
+endforeach()
