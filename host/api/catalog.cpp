@@ -3,6 +3,7 @@
 #include "api/devices.hpp"
 #include "base/environment.hpp"
 #include "base/uncancellable.hpp"
+#include "base/unwinder.hpp"
 #include "ops/builtin_families.hpp"
 
 #include <dlfcn.h>
@@ -111,6 +112,8 @@ rocm_ck_catalog::rocm_ck_catalog(const rocm_ck_catalog_options& options)
             throw Error(ROCM_CK_INVALID_ARGUMENT, "a family was built for a newer librocm_ck");
         families_.push_back(*next);
     }
+    if (!families_.empty())
+        prepareForForeignExceptions();
     std::ranges::copy(builtinFamilies(), std::back_inserter(families_));
 }
 

@@ -27,6 +27,7 @@ struct KfdTopology {
     std::vector<int> unreadable_nodes;
     std::vector<std::string> filters; ///< the visibility variables in force
     std::string malformed_override;   ///< this variable makes the runtime find no GPU at all
+    std::string empty_override;       ///< this one does so only in older releases, such as 6.3
     std::string driver_device;
     int driver_errno = 0;
     bool wsl = false; ///< GPUs come through Windows, and only the runtime can list them

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/unwinder.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -20,6 +21,7 @@ struct SharedLibrary {
 
     /// Takes over the result of dlopen(`asked_for`).
     void adopt(void* opened, const std::string& asked_for, std::string_view what) {
+        prepareForForeignExceptions();
         link_map* map = nullptr;
         handle = opened;
         path = ::dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name

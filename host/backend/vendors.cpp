@@ -45,6 +45,8 @@ DriverView viewOfAmd() {
         if (gpu.crosses_generations)
             view.caveat = cat("HIP lets ", gpu.override_variable, " name another generation");
     }
+    if (!topology.empty_override.empty())
+        view.caveat = cat("HIP is recent enough to ignore the empty ", topology.empty_override);
     doubtControlDevice(view);
     if (!view.visible.empty() || !topology.malformed_override.empty() || anyForbidden(view))
         view.offered = view.present[0].processor;

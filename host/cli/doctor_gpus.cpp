@@ -109,6 +109,9 @@ void examineTopology(const KfdTopology& topology, Findings& findings) {
         findings.problem(cat(variable, "='", environmentOrEmpty(variable.c_str()),
                              "' is not three numbers such as 10.3.0, so HIP finds no GPU"),
                          "unset " + variable);
+    if (const std::string& variable = topology.empty_override; !variable.empty())
+        Findings::note(variable + " is empty, and older releases of HIP then find no GPU",
+                       "unset " + variable);
     for (const KfdGpu& gpu : topology.visible)
         if (gpu.processor != gpu.real_processor)
             Findings::note(cat("an override is active: ", gpu.override_variable, " makes a ",

@@ -51,10 +51,6 @@ std::int64_t parseSize(std::string_view field) {
     return *size;
 }
 
-std::string_view withoutComment(std::string_view line) {
-    return line.substr(0, line.starts_with('#') ? 0 : line.find(" #"));
-}
-
 /// Not empty, a rule, a total, or a hint to a spreadsheet or to Markdown.
 bool hasContent(std::string_view line) {
     const std::string_view first =
@@ -132,60 +128,59 @@ public:
     std::optional<Shape> next(std::string_view& rest) {
         const std::string_view text = rest;
         const std::string_view line = takeLine(rest);
+        const std::string_view content = line.substr(0, line.find(" #"));
         // A spreadsheet's column of row numbers is called "#".
-        const bool numbers_rows = line.size() > 1 && line[0] == '#' && line[1] != ' ' &&
-                                  kSeparators.find(line[1]) != std::string_view::npos;
-        if (trim(line).starts_with('#') && !numbers_rows)
+        const bool numbers_rows = line.starts_with('#') && line.find_first_of("\t;|,") == 1;
+        const bool is_comment = trim(line).starts_with('#') && !numbers_rows;
+        if (is_comment)
             takeComment(line);
-        if (!hasContent(numbers_rows ? line : withoutComment(line)))
+        if (is_comment || !hasContent(content) || takeHeading(text, rest) || numbers_rows)
             return std::nullopt;
-        for (const char separator : kSeparators) {
-            std::string_view after = text;
-            std::optional<Fields> fields = takeRecord(after, separator);
-            if (const std::size_t remark = line.find(" #"); remark != line.npos && after == rest)
-                fields = fieldsOf(line.substr(0, remark), separator);
-            if (auto heading =
-                    Heading::of(fields.value_or(Fields{}), separator, names_, required_)) {
-                heading_ = std::move(heading);
-                rest = after;
-                return std::nullopt;
-            }
-        }
-        if (numbers_rows)
-            return std::nullopt;
-        if (!heading_)
-            return readInOrder(withoutComment(line));
-        try {
-            std::string_view after = text;
-            Shape shape = readColumns(*heading_, takeRecord(after, heading_->separator));
-            rest = after;
-            return shape;
-        } catch (const Malformed&) {
-            if (withoutComment(line) == line)
-                throw;
-            return readColumns(*heading_, fieldsOf(withoutComment(line), heading_->separator));
-        }
+        return heading_ ? readRow(*heading_, text, rest) : readInOrder(content);
     }
 
 private:
+    bool takeHeading(std::string_view text, std::string_view& rest) {
+        for (const char separator : kSeparators) {
+            std::string_view after = text;
+            const Fields fields = takeRecord(after, separator).value_or(Fields{});
+            if (auto heading = Heading::of(fields, separator, names_, required_)) {
+                heading_ = std::move(heading);
+                rest = after;
+                return true;
+            }
+        }
+        return false;
+    }
+
     void takeComment(std::string_view line) {
-        if (heading_ && !heading_->isSize(0) && line.size() > 1 &&
-            kDigits.find(line[1]) != line.npos &&
-            fieldsOf(line, heading_->separator).value_or(Fields{}).size() >= required_ + 1)
+        if (heading_ && !heading_->isSize(0) && line.find_first_of(kDigits) == 1 &&
+            split(line, heading_->separator).size() > required_)
             throw Malformed("it may be a row or a remark: remove the #, or put a space after it");
-        // NumPy writes a heading as a comment.
+        // NumPy writes a heading as a comment, and people write MxNxK.
         std::string text(line);
-        std::ranges::replace_if(
-            text, [](char each) { return each != '_' && (each < 'a' || each > 'z'); }, ' ');
-        for (std::size_t i = 1; i + 1 < text.size(); ++i)
-            if (text[i] == 'x' && std::ranges::count(names_, text.substr(i - 1, 1)) > 0)
-                text[i] = ' ';
+        for (char& each : text)
+            if ((each != '_' && (each < 'a' || each > 'z')) ||
+                (each == 'x' && std::ranges::count(names_, std::string_view(&each - 1, 1)) > 0))
+                each = ' ';
         const Names found = words(text);
         try {
             if (auto heading = Heading::of({found.begin(), found.end()}, ' ', names_, required_))
                 remarked_heading_ = std::move(heading);
-        } catch (const Malformed&) { // NOLINT(*-empty-catch): prose that names a size twice
+        } catch (const Doubt&) { // NOLINT(*-empty-catch): prose that names a size twice
         }
+    }
+
+    /// In "layer #1" no remark begins, so a row is cut there only if it must be.
+    Shape readRow(const Heading& heading, std::string_view text, std::string_view& rest) const {
+        try {
+            rest = text;
+            if (heading.separator != ' ')
+                return readColumns(heading, takeRecord(rest, heading.separator, Remarks::Kept));
+        } catch (const Malformed&) {
+            rest = text;
+        }
+        return readColumns(heading, takeRecord(rest, heading.separator));
     }
 
     /// Whether a comment above, read as a heading, would give these fields another meaning.
@@ -207,11 +202,10 @@ private:
             throw Malformed("a quotation mark is never closed");
         const Fields& fields = *record;
         // Between spaces, a name that is missing or has two words moves every size after it.
-        const bool may_be_shifted = heading.separator == ' ' && !heading.isSize(0) &&
-                                    fields.size() < heading.fields.size() && !fields.empty() &&
-                                    (fields[0].find_first_not_of(kDigits) == std::string::npos ||
-                                     (!heading.isSize(1) && fields.size() > 1 &&
-                                      fields[1].find_first_not_of(kDigits) == std::string::npos));
+        bool may_be_shifted = false;
+        for (std::size_t i = 0; heading.separator == ' ' && i < fields.size() && !heading.isSize(i);
+             ++i)
+            may_be_shifted |= fields.size() < heading.fields.size() && parseInteger<int>(fields[i]);
         if (fields.size() > heading.fields.size() || may_be_shifted)
             throw Malformed("it has ", fields.size(), " columns, but the heading has ",
                             heading.fields.size());
@@ -231,7 +225,8 @@ private:
             return each == ' ' || line.find(each) != line.npos;
         };
         const char separator = isInLine('x') ? 'x' : *std::ranges::find_if(kSeparators, isInLine);
-        const Fields fields = fieldsOf(line, separator).value_or(Fields{});
+        std::string_view unread = line;
+        const Fields fields = takeRecord(unread, separator).value_or(Fields{});
         if (fields.size() < required_ || fields.size() > names_.size() ||
             line.find_first_of(kDigits) == std::string::npos)
             throw Malformed("expected the sizes ", join(names_, ", "), " (at least ", required_,

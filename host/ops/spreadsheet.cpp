@@ -6,6 +6,7 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace rocm_ck::host {
 namespace {
@@ -35,39 +36,48 @@ std::string fromUtf16(std::string bytes) {
     return text.substr(0, text.size() - out_left);
 }
 
-/// Reads one record of at most `most_lines` lines, and leaves `rest` alone if there is none.
-std::optional<Fields> parseRecord(std::string_view& rest, char separator, char quote, bool strict,
-                                  int most_lines) {
-    struct Record {
-        Fields fields;
-        bool complete = false;
-    } record;
-    const auto onField = [](void* field, std::size_t size, void* into) {
-        static_cast<Record*>(into)->fields.emplace_back(trim({static_cast<char*>(field), size}));
-    };
-    const auto onEnd = [](int, void* into) { static_cast<Record*>(into)->complete = true; };
-    csv_parser parser{};
-    ::csv_init(&parser, CSV_REPALL_NL | (strict ? CSV_STRICT : 0));
-    ::csv_set_delim(&parser, static_cast<unsigned char>(separator));
-    ::csv_set_quote(&parser, static_cast<unsigned char>(quote));
-    std::string_view after = rest;
-    for (bool sound = true; sound && !record.complete && most_lines-- > 0;) {
-        std::string line = cat(takeLine(after), "\n");
-        if (separator == ' ')
-            std::ranges::replace(line, '\t', ' ');
-        sound =
-            ::csv_parse(&parser, line.data(), line.size(), onField, onEnd, &record) == line.size();
+class RecordParser {
+public:
+    explicit RecordParser(char separator) : separator_(separator) {
+        ::csv_init(&parser_, CSV_STRICT | CSV_REPALL_NL);
+        ::csv_set_delim(&parser_, static_cast<unsigned char>(separator));
     }
-    ::csv_free(&parser);
-    if (!record.complete)
-        return std::nullopt;
-    rest = after;
-    if (separator == ' ')
-        std::erase(record.fields, "");
-    while (!record.fields.empty() && record.fields.back().empty())
-        record.fields.pop_back();
-    return std::move(record.fields);
-}
+    ~RecordParser() { ::csv_free(&parser_); }
+    RecordParser(const RecordParser&) = delete;
+    RecordParser& operator=(const RecordParser&) = delete;
+
+    /// True if the record ends with this line.
+    bool add(std::string_view text) {
+        std::string line = cat(text, "\n");
+        if (separator_ == ' ')
+            std::ranges::replace(line, '\t', ' ');
+        // People type 5" tile and "big" layer. libcsv's lenient mode would join fields there, so
+        // the rest of such a field goes round it.
+        for (std::size_t at = 0; (at += ::csv_parse(&parser_, &line[at], line.size() - at, onField,
+                                                    onEnd, this)) < line.size();) {
+            tail_ = line.substr(at, line.find_first_of(cat(separator_, '\n'), at) - at);
+            at += std::max<std::size_t>(tail_.size(), 1);
+        }
+        return complete_;
+    }
+
+    Fields fields;
+
+private:
+    static void onField(void* text, std::size_t size, void* self) {
+        auto& record = *static_cast<RecordParser*>(self);
+        const std::string field =
+            cat(std::string_view(static_cast<char*>(text), size), std::exchange(record.tail_, {}));
+        if (record.separator_ != ' ' || !field.empty())
+            record.fields.emplace_back(trim(field));
+    }
+    static void onEnd(int, void* self) { static_cast<RecordParser*>(self)->complete_ = true; }
+
+    csv_parser parser_{};
+    char separator_;
+    std::string tail_;
+    bool complete_ = false;
+};
 
 } // namespace
 
@@ -99,15 +109,22 @@ std::string_view takeLine(std::string_view& rest) {
     return line;
 }
 
-std::optional<Fields> takeRecord(std::string_view& rest, char separator) {
+std::optional<Fields> takeRecord(std::string_view& rest, char separator, Remarks remarks) {
     constexpr int kMostLines = 100;
-    if (auto fields = parseRecord(rest, separator, '"', true, kMostLines))
-        return fields;
-    // People also type 5" tile, and "big" layer. Such marks must never swallow the next row.
-    if (auto fields = parseRecord(rest, separator, '"', false, 1))
-        return fields;
-    if (std::ranges::count(rest.substr(0, rest.find('\n')), '"') % 2 == 0)
-        return parseRecord(rest, separator, '\0', false, 1);
+    RecordParser record(separator);
+    for (int lines = 0; lines < kMostLines && !rest.empty(); ++lines) {
+        std::string_view line = takeLine(rest);
+        // Where a remark may begin, see whether the record can end.
+        for (std::size_t end = 0; end != std::string_view::npos;
+             line.remove_prefix(std::min(end, line.size() - 1) + 1)) {
+            end = remarks == Remarks::Dropped ? line.find(" #") : std::string_view::npos;
+            if (!record.add(line.substr(0, end)))
+                continue;
+            while (!record.fields.empty() && record.fields.back().empty())
+                record.fields.pop_back();
+            return std::move(record.fields);
+        }
+    }
     return std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 // Text as spreadsheets and editors save it, and its records, which libcsv reads.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,11 +16,12 @@ using Fields = std::vector<std::string>;
 std::string plainText(std::string_view bytes);
 
 std::string_view takeLine(std::string_view& rest);
+/// Whether " #" outside quotation marks ends a record, or is text.
+enum class Remarks : std::uint8_t { Dropped, Kept };
+
 /// A quoted field may hold line breaks. A space as `separator` stands for any run of white space.
 /// Nothing if a quotation mark is never closed.
-std::optional<Fields> takeRecord(std::string_view& rest, char separator);
-inline std::optional<Fields> fieldsOf(std::string_view line, char separator) {
-    return takeRecord(line, separator);
-}
+std::optional<Fields> takeRecord(std::string_view& rest, char separator,
+                                 Remarks remarks = Remarks::Dropped);
 
 } // namespace rocm_ck::host

@@ -19,6 +19,7 @@ HIP_STUB_DEVICES=gfx1103 expect 1 'code only for gfx1150.*install rocm-ck-gfx110
 HIP_STUB_DEVICES=gfx1150 HSA_OVERRIDE_GFX_VERSION=11.5.0 \
     expect 0 'override is active.*unset HSA_OVERRIDE_GFX_VERSION' rocm-ck doctor
 HSA_OVERRIDE_GFX_VERSION=11 expect 1 'not three numbers.*unset HSA_OVERRIDE' rocm-ck doctor
+HSA_OVERRIDE_GFX_VERSION='' expect 1 'is empty, and older.*unset HSA_OVERRIDE' rocm-ck doctor
 ROCR_VISIBLE_DEVICES='' expect 1 'hides every GPU.*unset ROCR_VISIBLE' rocm-ck doctor
 expect 1 'HIP starts, but finds no GPU' rocm-ck doctor
 ROCM_CK_HIP_LIBRARY=/nowhere.so expect 1 'no HIP runtime.*unset ROCM_CK_HIP_LIBRARY' rocm-ck doctor

@@ -24,6 +24,8 @@ TEST(ShapeList, ReadsWhatAListMeans) {
          {"#,M,N,K,batch\n1,16,32,64,2", "M,N,K,batch_stride_a,batch_count\n16,32,64,128,2",
           "batch_id,B,M,N,K\n7,2,16,32,64", "A,B,M,N,K,groups\n8,8,16,32,64,2",
           "m,n,k,name,batch\n16,32,64,layer #1,2", "m n k batch # sizes\n16\t32  64 2 # \"first",
+          "m,name,n,k,batch\n16,\"big\" one,\"32\",64,2",
+          "name,m,n,k,batch\n\"a #1\nb\",16,32,64,2 # \"x",
           "name,m,n,k,batch\n#old,1,2,3,4\n\"big\" layer,16,32,64,2",
           "\"time\n(us)\",m,n,k,batch\n5,16,32,64,2", "# C[M,N] = A[M,K] B[K,N]\n16 32 64 2",
           "# the weights are N by K, for M tokens\n16 32 64 2", "# MxNxK and batch\n16x32x64x2"})

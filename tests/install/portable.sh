@@ -21,6 +21,10 @@ expect 0 '^libc6 \(>= 2.28\)(, zlib1g [^,]*)?$' dpkg-deb --field "$PACKAGES"/lib
 same "$(grep -rlF -e "$BUILD" -e "$SOURCE/" root || true)" ""
 cmp root/opt/ck/share/doc/rocm-ck/docs/runtime.md "$WORK/source/docs/runtime.md"
 
+# The library has a C++ runtime of its own, and still catches what the system's throws.
+HIP_STUB_THROWS=surprise ROCM_CK_HIP_LIBRARY=$BUILD/tests/support/new/libamdhip64.so.7 \
+    refuses surprise root/opt/ck/bin/rocm-ck check --device hip:0
+
 ((EUID == 0)) || skip "entering a system takes root; the binaries' needs were checked"
 cp -a "$SYSROOT/lib64" root/
 # Without /proc, a program finds its own directory only if the dynamic linker is given its path.

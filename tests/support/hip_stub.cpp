@@ -5,6 +5,7 @@
 #include <cstring>
 #include <list>
 #include <sstream>
+#include <stdexcept>
 #include <utility>
 
 namespace {
@@ -81,6 +82,8 @@ HipStub* hipStub() {
 }
 
 int hipInit(unsigned) {
+    if (const char* message = std::getenv("HIP_STUB_THROWS"))
+        throw std::runtime_error(message);
     return recorded([](HipStub&) { return devices().empty() ? 101 : 0; });
 }
 

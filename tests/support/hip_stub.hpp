@@ -3,6 +3,7 @@
 //
 //   HIP_STUB_DEVICES      target IDs, comma-separated
 //   HIP_STUB_VERSION      as hipRuntimeGetVersion gives it
+//   HIP_STUB_THROWS       the message of an exception for hipInit to throw
 //   HIP_VISIBLE_DEVICES   one index
 #pragma once
 
