@@ -1,24 +1,12 @@
 # rocm_ck_add_packages(): see docs/packaging.md.
 include("${CMAKE_CURRENT_LIST_DIR}/RocmCkPackageSet.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/RocmCkDevicePackages.cmake")
-
-# Installs the host side of a tree that `rocm-ck split` wrote, and sets `out` to its packs.
-function(_rocm_ck_install_tree out package tree destination)
-    cmake_path(ABSOLUTE_PATH tree NORMALIZE)
-    string(REGEX REPLACE "([][*?])" "[\\1]" pattern "${tree}")
-    file(GLOB packs CONFIGURE_DEPENDS "${pattern}/.kpack/*.kpack")
-    if(NOT packs)
-        message(FATAL_ERROR "rocm_ck_add_packages(): there are no packs in ${tree}/.kpack")
-    endif()
-    install(DIRECTORY "${tree}/" DESTINATION "${destination}" COMPONENT ${package}
-        USE_SOURCE_PERMISSIONS REGEX "/\\.kpack/[^/]*\\.kpack$" EXCLUDE)
-    set(${out} "${packs}" PARENT_SCOPE)
-endfunction()
+include("${CMAKE_CURRENT_LIST_DIR}/RocmCkTreePackages.cmake")
 
 function(rocm_ck_add_packages name)
     set(passed_on VERSION OLDEST_HOST MAINTAINER LICENSE_NAME LICENSE_FILE)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "${passed_on};PACKAGE;SUMMARY;DESCRIPTION;HEADERS;TREE;DESTINATION"
-        "TARGETS;PROCESSORS")
+    cmake_parse_arguments(PARSE_ARGV 1 arg ""
+        "${passed_on};PACKAGE;SUMMARY;DESCRIPTION;HEADERS;TREE;DEBUG_PACK;DESTINATION" "TARGETS;PROCESSORS")
     set(call "rocm_ck_add_packages(${name})")
     include(GNUInstallDirs)
     string(TOLOWER "${name}" default_PACKAGE)
@@ -47,17 +35,21 @@ function(rocm_ck_add_packages name)
         if(NOT DEFINED arg_DESTINATION)
             set(arg_DESTINATION "lib/${package}")
         endif()
-        _rocm_ck_install_tree(packs ${package} "${arg_TREE}" "${arg_DESTINATION}")
-        set(arg_DESTINATION "${arg_DESTINATION}/.kpack")
+        # A split file takes no other build's code.
+        if("${arg_OLDEST_HOST}" STREQUAL "")
+            set(arg_OLDEST_HOST SAME)
+        endif()
+    elseif(DEFINED arg_DEBUG_PACK)
+        message(FATAL_ERROR "${call}: DEBUG_PACK goes with a TREE")
     elseif(TARGET ${name}_kernels)
         get_target_property(packs ${name}_kernels ROCM_CK_PACKS)
         if(NOT DEFINED arg_DESTINATION)
             set(arg_DESTINATION "${CMAKE_INSTALL_LIBDIR}/rocm_ck")
         endif()
+        _rocm_ck_require_packs("${call}" "${packs}" "${arg_PROCESSORS}")
     else()
         message(FATAL_ERROR "${call}: call rocm_ck_add_kernels(${name}) first, or give a TREE")
     endif()
-    _rocm_ck_require_packs("${call}" "${packs}" "${arg_PROCESSORS}")
 
     _rocm_ck_declare_package(${package} KIND host SUMMARY "${arg_SUMMARY}" DESCRIPTION "${arg_DESCRIPTION}")
     set(link NAMELINK_SKIP)
@@ -74,7 +66,12 @@ function(rocm_ck_add_packages name)
         install(TARGETS ${arg_TARGETS} RUNTIME COMPONENT ${package} ARCHIVE COMPONENT ${package}-dev
             LIBRARY COMPONENT ${package} ${link})
     endif()
-    _rocm_ck_add_device_packages(${package} ${package} "${arg_DESCRIPTION}" "${arg_DESTINATION}" "${packs}")
+    if(DEFINED arg_TREE)
+        _rocm_ck_add_tree_packages("${call}" ${package} "${arg_DESCRIPTION}" "${arg_TREE}" "${arg_DESTINATION}"
+            "${arg_PROCESSORS}" "${arg_DEBUG_PACK}")
+    else()
+        _rocm_ck_add_device_packages(${package} ${package} "${arg_DESCRIPTION}" "${arg_DESTINATION}" "${packs}")
+    endif()
     _rocm_ck_finish_packages(${package} ${package} VERSION "${arg_VERSION}" OLDEST_HOST "${arg_OLDEST_HOST}"
         MAINTAINER "${arg_MAINTAINER}" LICENSE_NAME "${arg_LICENSE_NAME}" LICENSE_FILE "${arg_LICENSE_FILE}")
 endfunction()

@@ -1,9 +1,15 @@
 # Finds the programs and shared libraries in a staged package.
 
 # Sets `binaries`, and three lists about libraries: `libraries` has their paths, `public_sonames`
-# those that the dynamic linker finds by itself, and `private_sonames` the rest.
+# those that the dynamic linker finds by itself, and `private_sonames` the rest. Files for another
+# CPU say nothing about what this system needs, and are only in `foreign_binaries`.
 function(find_binaries root)
-    set(results binaries libraries public_sonames private_sonames)
+    # The class and the machine in an ELF header.
+    set(header_of_x86_64 "02.*3e00")
+    set(header_of_aarch64 "02.*b700")
+    set(header_of_ppc64le "02.*1500")
+    set(header_of_riscv64 "02.*f300")
+    set(results binaries libraries public_sonames private_sonames foreign_binaries)
     foreach(result IN LISTS results)
         set(${result} "")
     endforeach()
@@ -15,6 +21,10 @@ function(find_binaries root)
         # ELF, but not for a GPU (machine 0xe0 or 0xbe).
         file(READ "${file}" head LIMIT 20 HEX)
         if(NOT head MATCHES "^7f454c46" OR head MATCHES "(e0|be)00$")
+            continue()
+        endif()
+        if(DEFINED header_of_${ROCM_CK_MACHINE} AND NOT head MATCHES "^7f454c46${header_of_${ROCM_CK_MACHINE}}$")
+            list(APPEND foreign_binaries "${file}")
             continue()
         endif()
         execute_process(COMMAND env LC_ALL=C readelf --dynamic "${file}" OUTPUT_VARIABLE dynamic
@@ -33,4 +43,21 @@ function(find_binaries root)
         endif()
     endforeach()
     return(PROPAGATE ${results})
+endfunction()
+
+# A tree needs a GPU runtime that the packaging machine need not have. For each library that
+# dpkg-shlibdeps complained of, this puts a file of that name in `directory`, which no package owns.
+function(stand_in_for_missing_libraries directory complaint)
+    file(MAKE_DIRECTORY "${directory}")
+    find_program(any_program true REQUIRED NO_CACHE)
+    string(REGEX MATCHALL "cannot find library [A-Za-z0-9_.+-]+" missing "${complaint}")
+    list(TRANSFORM missing REPLACE ".* " "")
+    list(REMOVE_DUPLICATES missing)
+    foreach(soname IN LISTS missing)
+        file(COPY_FILE "${any_program}" "${directory}/${soname}")
+        file(GLOB_RECURSE own "${CPACK_TEMPORARY_DIRECTORY}/*/${soname}")
+        if(NOT own)
+            message(WARNING "${soname} is not on this machine, so no package is required for it")
+        endif()
+    endforeach()
 endfunction()

@@ -22,6 +22,9 @@ foreach(package IN LISTS CPACK_PACKAGE_FILES)
     file(CHMOD "${work}/control/control" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
     tar_as_root("${work}/${control_archive}" "${work}/control" "./%P")
 
+    list(GET members 2 data_archive)
+    restore_hard_links("${work}/${data_archive}" "${CPACK_TEMPORARY_DIRECTORY}/${component}")
+
     file(REMOVE "${package}")
     execute_process(COMMAND ar rcSD "${package}" ${members} WORKING_DIRECTORY "${work}" COMMAND_ERROR_IS_FATAL ANY)
 endforeach()

@@ -5,7 +5,8 @@ function(needs_of out component)
     set(relations)
     foreach(needed IN LISTS ${component}_NEEDS)
         set(name ${${needed}_${CPACK_GENERATOR}})
-        if(${component}_KIND STREQUAL "device")
+        if(${component}_KIND STREQUAL "device" AND NOT ${needed}_KIND STREQUAL "device"
+                AND NOT ROCM_CK_OLDEST_HOST STREQUAL "SAME")
             # Kernels and the host are upgraded separately.
             list(APPEND relations "${name} >= ${ROCM_CK_OLDEST_HOST}" "${name} < ${next_major}")
         elseif(${component}_KIND STREQUAL "meta")

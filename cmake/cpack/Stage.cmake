@@ -2,6 +2,41 @@
 cmake_policy(VERSION 3.25)
 set(stage "${CPACK_TEMPORARY_DIRECTORY}")
 
+# rpmbuild would require what another CPU's files need, and each script's interpreter, which in a
+# tree is often the builder's own Python.
+function(limit_rpm_dependencies)
+    set(paths)
+    foreach(component IN LISTS CPACK_COMPONENTS_ALL)
+        find_binaries("${stage}/${component}")
+        foreach(file IN LISTS foreign_binaries)
+            cmake_path(RELATIVE_PATH file BASE_DIRECTORY "${stage}/${component}")
+            string(REGEX REPLACE "[^A-Za-z0-9_/-]+" ".+" file "${file}")
+            list(APPEND paths "${file}")
+        endforeach()
+    endforeach()
+    set(text "\n%global __requires_exclude %{?__requires_exclude:%{__requires_exclude}|}^/")
+    if(paths)
+        list(JOIN paths "|" pattern)
+        foreach(side provides requires)
+            string(APPEND text "\n%global __${side}_exclude_from /(${pattern})$")
+        endforeach()
+    endif()
+    set(CPACK_RPM_SPEC_MORE_DEFINE "${CPACK_RPM_SPEC_MORE_DEFINE}${text}" PARENT_SCOPE)
+endfunction()
+
+# cpack stores each name of a hard-linked file as a copy. This makes such an archive again, with
+# the same names, from the directory that it was made of.
+function(restore_hard_links archive directory)
+    execute_process(COMMAND find . -type f -links +1 -print -quit WORKING_DIRECTORY "${directory}"
+        OUTPUT_VARIABLE linked COMMAND_ERROR_IS_FATAL ANY)
+    if(NOT linked STREQUAL "")
+        execute_process(COMMAND tar -tf "${archive}" OUTPUT_FILE "${archive}.names" COMMAND_ERROR_IS_FATAL ANY)
+        execute_process(COMMAND tar --format=gnu --owner=0 --group=0 --numeric-owner
+                "--mtime=@$ENV{SOURCE_DATE_EPOCH}" --no-recursion -T "${archive}.names" -caf "${archive}"
+            WORKING_DIRECTORY "${directory}" COMMAND_ERROR_IS_FATAL ANY)
+    endif()
+endfunction()
+
 if(CPACK_GENERATOR MATCHES "^(DEB|RPM)$")
     foreach(component IN LISTS CPACK_COMPONENTS_ALL)
         set(prefix "${stage}/${component}${CPACK_PACKAGING_INSTALL_PREFIX}")
@@ -16,6 +51,11 @@ if(CPACK_GENERATOR MATCHES "^(DEB|RPM)$")
     foreach(component IN LISTS CPACK_COMPONENTS_ALL)
         finish_package(${component} "${stage}/${component}")
     endforeach()
+    if(CPACK_GENERATOR STREQUAL "RPM" AND ROCM_CK_IS_TREE)
+        limit_rpm_dependencies()
+    endif()
+elseif(ROCM_CK_IS_TREE)
+    list(PREPEND CPACK_POST_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/HardLinks.cmake")
 endif()
 
 # Neither the builder's umask nor the time of the build may show.

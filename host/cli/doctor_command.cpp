@@ -3,6 +3,7 @@
 #include "cli/doctor_gpus.hpp"
 #include "cli/machine_commands.hpp"
 #include "cli/pack_commands.hpp"
+#include "cli/split_commands.hpp"
 #include "object/kernel_keys.hpp"
 #include "object/runtime_versions.hpp"
 
@@ -180,6 +181,8 @@ private:
 
 } // namespace
 
-int runDoctor(const MachineCall&) { return Doctor().run(); }
+int runDoctor(const MachineCall& call) {
+    return call.paths.empty() ? Doctor().run() : runSplitDoctor(call.paths);
+}
 
 } // namespace rocm_ck::cli

@@ -1,8 +1,9 @@
 // `ls` and `verify`.
 #include "cli/output.hpp"
-#include "cli/pack_commands.hpp"
 #include "cli/sizes.hpp"
+#include "cli/split_commands.hpp"
 #include "object/debug_pack.hpp"
+#include "object/elf.hpp"
 #include "object/pack_inputs.hpp"
 #include "pack/pack.hpp"
 
@@ -54,6 +55,8 @@ Json describeInput(const std::string& path, Sizes* sizes) {
 } // namespace
 
 int runList(const PackCall& call) {
+    if (const std::optional<int> status = listSplit(call.input, call.json))
+        return *status;
     const bool unpacked = isPackInput(File(call.input));
     // Unasked only for people: it reads every object, and scripts expect nothing but rows.
     const bool with_sizes = call.sizes || (!call.json && ::isatty(STDOUT_FILENO) != 0);
@@ -91,6 +94,10 @@ int runVerify(const PackCall& call) {
     int status = kYes;
     for (const std::string& path : call.inputs)
         try {
+            if (const std::optional<int> verdict = verifySplit(path)) {
+                status = std::max(status, *verdict);
+                continue;
+            }
             const std::size_t entries = verifyPack(path);
             const bool foreign = pack::Pack::open(path)->kind() == pack::Pack::Kind::Foreign;
             printLine(cat(path, ": ok, ", counted(entries, "entry", "entries"),

@@ -16,7 +16,8 @@ inline void addMachineCommands(CommandLine& line, MachineCall& call) {
     addJson(line.add(call, "devices", "List devices without starting a GPU runtime", runDevices),
             call.json);
     line.add(call, "doctor", "Find what keeps kernels from running here, and how to fix it",
-             runDoctor);
+             runDoctor)
+        .add_option("PATH", call.paths, "Examine these split files, trees or wheels instead");
 
     CLI::App& report = line.add(call, "report", "Show the installed kernels by target", runReport);
     report.add_option("-o,--output", call.output, "Write a self-contained HTML page instead");

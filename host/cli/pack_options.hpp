@@ -33,7 +33,8 @@ inline void addPackCommands(CommandLine& line, PackCall& call) {
     pack.add_option("INPUT", call.inputs, "Files or directories; .tuning tables are embedded")
         ->required();
 
-    CLI::App& list = line.add(call, "ls", "List a pack, a bundle or a fat binary", runList);
+    CLI::App& list =
+        line.add(call, "ls", "List a pack, a bundle, a binary, a tree or a wheel", runList);
     addJson(list, call.json);
     list.add_flag("--sizes", call.sizes,
                   "Show where the bytes go: code, debug information, metadata and the largest "
@@ -50,8 +51,8 @@ inline void addPackCommands(CommandLine& line, PackCall& call) {
         ->type_name("FILE")
         ->check(notEmpty());
 
-    line.add(call, "verify", "Check every byte of packs", runVerify)
-        .add_option("PACK", call.inputs, "The packs to check")
+    line.add(call, "verify", "Check packs, and that split files have their own code", runVerify)
+        .add_option("PACK", call.inputs, "Packs, split files, trees or wheels")
         ->required();
 
     CLI::App& bundle =

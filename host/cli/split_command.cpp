@@ -1,22 +1,64 @@
+// `split` and `merge`.
 #include "cli/output.hpp"
 #include "cli/split_commands.hpp"
+#include "object/split_marker.hpp"
+#include "split/merge.hpp"
 #include "split/splitter.hpp"
+#include "split/wheel/input_wheel.hpp"
+#include "split/wheel/wheels.hpp"
+
+#include <dlfcn.h>
+#include <rocm_ck/rocm_ck.h>
 
 namespace rocm_ck::cli {
 
 using namespace host;
 
+namespace {
+
+/// It is installed beside librocm_ck.
+std::string installedShim() {
+    Dl_info library{};
+    ::dladdr(rocm_ck_version(), &library);
+    return cat(directoryOf(realPath(library.dli_fname)), "/", kUsualShim);
+}
+
+/// For packaging, which must stop at a pack that is damaged.
+int runCopyPart(const SplitCall& call) {
+    if (!nodeAt(call.input).isDirectory())
+        refuse("--part needs a tree, and ", call.input, " is not one");
+    requireApart(call.input, call.output);
+    const SplitReport tree = surveySplitTree(call.input);
+    if (!tree.parts.bytes.contains(call.part))
+        refuse(call.input, " has no part ", call.part, ", only host, ",
+               join(tree.parts.deviceParts(), ", "));
+    for (const Member& member : tree.members)
+        if (member.part == call.part && member.isFile() && member.name.ends_with(kPackExtension))
+            verifyPack(member.source);
+    copyPart(tree.members, call.part, call.output, splitOptionsFor(call));
+    for (const Member& member : tree.members)
+        if (member.part == call.part && !member.isDirectory())
+            printLine(member.name);
+    return kYes;
+}
+
+} // namespace
+
 int runSplit(const SplitCall& call) {
-    const SplitReport report =
-        splitInto(call.input, call.output,
-                  {call.name, call.shim, call.pack.strip_debug, writeOptionsFor(call.pack)});
-    for (const std::string& warning : report.warnings)
-        printError("warning: " + warning);
-    for (const SplitFile& file : report.files)
-        printLine(
-            cat(file.path, ": ", sizeText(file.host_bytes), ", from ", sizeText(file.fat_bytes)));
-    for (const pack::PackSummary& summary : report.packs)
-        printSummary(summary);
+    if (!call.part.empty())
+        return runCopyPart(call);
+    SplitOptions options = splitOptionsFor(call);
+    const bool is_wheel = wheel::isWheelPath(call.input);
+    if (is_wheel && (call.shim.empty() || call.shim == kUsualShim))
+        options.shim = installedShim();
+    printSplitReport(is_wheel ? wheel::splitWheel(call.input, call.output, options)
+                              : splitInto(call.input, call.output, options),
+                     call.dry_run, call.json);
+    return kYes;
+}
+
+int runMerge(const SplitCall& call) {
+    printSplitReport(mergeTrees(call.inputs, call.output, splitOptionsFor(call)), false, call.json);
     return kYes;
 }
 

@@ -84,6 +84,15 @@ std::vector<std::string> candidatesFor(std::string_view target) {
 
 std::vector<std::string> packPaths(const SplitMarker& marker, std::string_view binary_path,
                                    const std::vector<std::string>& candidates) {
+    // A group's pack may have a copy of generic code, for a member that the binary has no other
+    // for.
+    const auto needsGeneric = [&](std::string_view candidate) {
+        const auto is_generic = [](Bytes name) { return name.ends_with("-generic"); };
+        return std::ranges::any_of(marker.processors, is_generic) && candidate.starts_with("gfx") &&
+               candidate.find(':') == Bytes::npos &&
+               std::ranges::count(marker.processors, candidate) == 0 &&
+               std::ranges::count(marker.parts, candidate) == 0;
+    };
     // A path without the placeholder serves any target, unless the marker says whose it is.
     const auto serves = [&](Bytes path) {
         bool claimed = false;
@@ -93,7 +102,8 @@ std::vector<std::string> packPaths(const SplitMarker& marker, std::string_view b
             claimed = true;
             for (const std::string& candidate : candidates)
                 if (candidate == marker.targets[i] || candidate == marker.parts[i] ||
-                    marker.targets[i].starts_with(candidate + ":"))
+                    marker.targets[i].starts_with(candidate + ":") ||
+                    (!marker.targets[i].starts_with(marker.parts[i]) && needsGeneric(candidate)))
                     return true;
         }
         return !claimed;
@@ -159,8 +169,7 @@ SplitFinder::Packs SplitFinder::open(const std::vector<std::string>& paths,
                 versions.push_back(current);
         } catch (const Error& error) {
             const auto* system = dynamic_cast<const SystemError*>(&error);
-            const bool missing =
-                system != nullptr && (system->number() == ENOENT || system->number() == ENOTDIR);
+            const bool missing = system != nullptr && SystemError::meansAbsent(system->number());
             const std::string shown = fs::path(path).lexically_normal().string();
             problems.push_back({shown, missing ? shown + " is missing" : error.what(), missing});
             trace(problems.back().text);

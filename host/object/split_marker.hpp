@@ -93,6 +93,15 @@ struct SplitMarker {
         return {};
     }
 
+    /// Empty if the marker does not say how its parts are installed.
+    std::string installCommand(std::string processor) const {
+        std::ranges::replace(processor, '_', '-');
+        const std::size_t at = install.find(kTargetPlaceholder);
+        return at == Bytes::npos ? ""
+                                 : cat(install.substr(0, at), processor,
+                                       install.substr(at + kTargetPlaceholder.size()));
+    }
+
     std::size_t columnOf(Bytes target) const {
         return static_cast<std::size_t>(std::ranges::find(targets, target) - targets.begin());
     }

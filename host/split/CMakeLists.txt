@@ -1,4 +1,8 @@
-rocm_ck_layer(split rocm_ck_object)
+rocm_ck_layer(split rocm_ck_object rocm_ck_split_finder)
+file(GLOB wheel_sources CONFIGURE_DEPENDS wheel/*.cpp)
+target_sources(rocm_ck_split PRIVATE ${wheel_sources})
+# The time goes to zstd, zlib and the kernel, and this code is slow to optimise.
+target_compile_options(rocm_ck_split PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 target_sources(rocm_ck_split_finder PRIVATE ../compat/mapped_file.cpp)
 

@@ -1,34 +1,57 @@
-// Gathers the device code of fat binaries into one pack per processor.
+// Gathers the device code of binaries into one pack for each part, and says what their markers
+// hold.
 #pragma once
 
-#include "object/pack_inputs.hpp"
-#include "split/fat_file.hpp"
+#include "split/marker_writer.hpp"
+#include "split/split_options.hpp"
 #include "split/staging.hpp"
-
-#include <map>
 
 namespace rocm_ck::host {
 
-/// Whether this may follow `NAME_` in the file name of a pack.
-bool isPackLabel(std::string_view label);
+/// A pack's name is a stem, such as .kpack/sdk, then `_`, its part and `.kpack`.
+std::string packName(std::string_view stem, std::string_view part);
+/// BUILD/PATH, which tells one build's entries from another's.
+std::string nameWithBuild(std::uint64_t build, std::string_view path);
 
 class DevicePacks {
 public:
-    explicit DevicePacks(bool strip_debug)
-        : maker_({.strip_debug = strip_debug, .index_kernels = false}) {}
+    /// By unit, the objects for each of its targets.
+    using Units = std::vector<std::vector<pack::Item>>;
 
-    /// Entries are numbered by bundle, as wrappers are, whatever targets each bundle has.
-    void add(const FatFile& fat, const std::string& name);
-    /// A processor, `amdgcnspirv`, or `other` for entries that are not understood.
-    const std::vector<std::string>& labels() const { return labels_; }
-    /// Writes a pack for each label, and reads every object back.
-    std::vector<pack::PackSummary> write(Staging& staging, const pack::WriteOptions& options) const;
+    explicit DevicePacks(const SplitOptions& options) : options_(options) {}
+
+    /// Entries are numbered by unit, as wrappers are, whatever targets each unit has. Returns the
+    /// binary's number.
+    std::size_t add(const std::string& stem, const std::string& name, Units units);
+    /// Call it once, when all have been added. The packs as members that are yet to be written.
+    std::vector<Member> plan();
+    /// Stages the planned packs, and reads every object back. With `debug_pack`, sets debug
+    /// information aside there; its summary then comes last.
+    std::vector<pack::PackSummary> write(std::vector<Member>& planned, Staging& staging,
+                                         const std::string& debug_pack);
+
+    /// Once the packs are written. `stems` is the binary's stem as seen from each of its names.
+    MarkerContents markerOf(std::size_t binary, const std::set<std::string>& stems) const;
 
 private:
-    ItemMaker maker_;
+    struct Binary {
+        std::string stem;
+        std::string name;
+        Units units;
+        std::set<std::string> parts;
+        std::size_t first_item = 0;
+    };
+
+    std::string partFor(std::string_view target) const;
+    void addItem(const Binary& binary, pack::Item item);
+    void addAliases();
+    void readBack(const std::vector<pack::Output>& outputs) const;
+
+    const SplitOptions& options_;
+    std::vector<Binary> binaries_;
+    std::vector<std::pair<std::string, std::string>> packs_; ///< the stem and part of each
     std::vector<pack::Item> items_;
-    std::vector<std::string> labels_;
-    std::map<std::string, FileIdentity> sources_;
+    std::vector<RecordedObject> recorded_; ///< by item
 };
 
 } // namespace rocm_ck::host

@@ -42,7 +42,7 @@ dpkg-deb --extract out/solver_*.deb root
 same "$(find root -name '*.kpack' -type f)" ""
 expect 42 '' root/usr/lib/solver/bin/solve
 for target in gfx942 gfx1100; do
-    same "$(dpkg-deb --field out/solver-${target}_*.deb Depends)" "solver (>= 2.3), solver (<< 3)"
+    same "$(dpkg-deb --field out/solver-${target}_*.deb Depends)" "solver (= 2.3-1)"
     same "$(rpm -qpl out/solver-$target-*.rpm | grep '[^/]\.kpack$')" "/usr/lib/solver/.kpack/my_solver_$target.kpack"
     dpkg-deb --extract out/solver-${target}_*.deb root
 done
@@ -52,3 +52,47 @@ diff -r project/tree root/usr/lib/solver
 expect 0 'libc\.so\.6' rpm -qp --requires --provides out/solver-2*.rpm
 [[ $output != *libsolver* ]] || fail "$output"
 expect 0 '^libc6 [^,]*$' dpkg-deb --field out/solver_*.deb Depends
+
+quietly configure OLDEST_HOST 2.1
+quietly cpack --config build/CPackConfig.cmake -G DEB -B "$PWD/older" -D CPACK_COMPONENTS_ALL=solver-gfx942
+same "$(dpkg-deb --field older/*.deb Depends)" "solver (>= 2.1), solver (<< 3)"
+expect 1 'OLDEST_HOST of solver is later' configure VERSION 2.3~rc1 OLDEST_HOST 2.3
+expect 1 'not numbers and dots' configure VERSION v2
+
+# What a real SDK has besides: a kernel database, families, hard links, a script for the builder's
+# Python, a library for another CPU, a runtime that this machine lacks, and an interrupted run's files.
+cd project/tree
+mkdir -p .rocm-ck-AbC123 library images/amd-gfx11{xx,5x}
+touch .rocm-ck-AbC123/0 library/T_{fallback,gfx942}.dat images/amd-gfx11{xx,5x}/kernel.aks2
+echo '#!/home/builder/bin/python3' >bin/script
+chmod +x bin/script
+ln bin/solve bin/same
+: | cc -x c - -shared -Wl,-soname,libamdhip64.so.99 -o ../hip.so
+: | cc -x c - -shared -x none -Wl,--no-as-needed ../hip.so -o lib/libgpu.so
+arm=("$CLANG" -x c /dev/null --target=aarch64-linux-gnu -fuse-ld=lld -shared -nostdlib)
+"${arm[@]}" -Wl,-soname,ld-linux-aarch64.so.1 -o ../arm.so
+"${arm[@]}" -x none ../arm.so -o lib/libarm.so
+cd ../..
+echo debug >project/solver.kdebug
+quietly configure VERSION 2.3~rc1 DEBUG_PACK solver.kdebug
+rm -r out root
+expect 0 'libamdhip64.so.99 is not on this machine' \
+    cpack --config build/CPackConfig.cmake -G 'DEB;RPM;TGZ' -B "$PWD/out"
+same "$(dpkg-deb --field out/solver-gfx1100_*.deb Depends)" "solver (= 2.3~rc1-1), solver-gfx11xx (= 2.3~rc1-1)"
+expect 0 '^solver-gfx115x [^,]*, solver-gfx11xx [^,]*$' dpkg-deb --field out/solver-gfx1151_*.deb Depends
+expect 0 'library/T_gfx942.dat' dpkg-deb --contents out/solver-gfx942_*.deb
+expect 0 'solver.kdebug' dpkg-deb --contents out/solver-debug_*.deb
+same "$(rpm -qpl out/*.rpm | grep -E '\.(dat|aks2|kpack)$' | grep -v '/\.kpack$' | sort | uniq -d)" ""
+expect 0 'libamdhip64.so.99' rpm -qp --requires out/solver-2*.rpm
+[[ $output != *aarch64* && $output != *python* ]] || fail "$output"
+same "$(rpm -qp --queryformat '[%{FILENLINKS} %{BASENAMES}\n]' out/solver-2*.rpm | grep '^2 s')" $'2 same\n2 solve'
+expect 0 'bin/s[a-z]+ link to' tar -tvf out/solver-host-*.tar.gz
+for package in out/*.deb; do
+    [[ $package == *debug* ]] || dpkg-deb --extract "$package" root
+done
+[[ root/usr/lib/solver/bin/solve -ef root/usr/lib/solver/bin/same ]] || fail "the .deb lost a hard link"
+rm -r project/tree/.rocm-ck-*
+diff -r project/tree root/usr/lib/solver
+
+printf damage | dd of=project/tree/.kpack/my_solver_gfx942.kpack bs=1 seek=200 conv=notrunc status=none
+expect 1 'my_solver_gfx942.kpack' cpack --config build/CPackConfig.cmake -G TGZ -B "$PWD/damaged"

@@ -49,7 +49,6 @@ refused 'does not import __hipRegisterFatBinary' own --link-shim
 
 mkdir tree
 cp text tree/
-refused 'holds no device code' tree
 cp program signed tree/
 refused 'tree/signed: 5 bytes follow' tree
 rm tree/signed

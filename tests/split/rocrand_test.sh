@@ -33,4 +33,4 @@ strip linked/librocrand.so.1
 # shellcheck disable=SC2016 # the loader expands it
 patchelf --set-rpath '$ORIGIN' linked/librocrand.so.1
 prints "$wanted" host_functions linked/librocrand.so.1
-ROCM_CK_LOG=debug expect 0 'supplying librocrand.so.1#0 for gfx90a:xnack-' host_functions linked/librocrand.so.1
+ROCM_CK_SHIM_LOADING=eager ROCM_CK_LOG=debug expect 0 'supplying librocrand.so.1#0 for gfx90a:xnack-' host_functions linked/librocrand.so.1

@@ -82,7 +82,7 @@ prints "$wanted" /usr/bin/python3 -c "$load_twice" linked/libunits.so
 # What split does not understand is kept, and SPIR-V serves a GPU that has no pack.
 link_with_hip program "$objects"/{main,foreign1,plain2,plain3}.o
 rocm-ck split program -o out >/dev/null
-expect 0 'sycl-riscv64-unknown-elf--rv64 +8192 +program#0' rocm-ck ls out/.kpack/program_other.kpack
+expect 0 'sycl-riscv64-unknown-elf--rv64 +8192 +[0-9a-f]+/program#0' rocm-ck ls out/.kpack/program_other.kpack
 gpus 120001
 STAND_IN_GPU=gfx1201,amdgcnspirv, expect 2 'ran amdgcnspirv [0-9]+' ./program
 wanted=${BASH_REMATCH[0]}

@@ -76,13 +76,11 @@ void SplitBinary::reportMiss(std::string_view gpu, const std::vector<PackProblem
     for (const PackProblem& problem : problems)
         if (std::ranges::find(clauses, problem.text) == clauses.end())
             clauses.push_back(problem.text);
-    const std::size_t at = marker_.install.find(kTargetPlaceholder);
+    const std::string command = marker_.installCommand(std::string(gpu.substr(0, gpu.find(':'))));
     if (!built_for_it)
         clauses.push_back("it was built for " + join(marker_.processors, ", "));
-    else if (at != Bytes::npos)
-        clauses.push_back(cat("install the code with: ", marker_.install.substr(0, at),
-                              gpu.substr(0, gpu.find(':')),
-                              marker_.install.substr(at + kTargetPlaceholder.size())));
+    else if (!command.empty())
+        clauses.push_back("install the code with: " + command);
     reportOnce(
         cat(path_, " has no code for ", gpu, clauses.empty() ? "" : ": ", join(clauses, "; ")));
 }

@@ -53,8 +53,7 @@ void addGpusOfMachine(std::vector<Gpu>& gpus, const SplitMarker& marker) {
         for (const std::string& processor : {gpu.processor, gpu.real_processor})
             addGpu(gpus, {processor, {}}, false);
     // WSL does not say which GPU it has, so HIP chooses among all that is installed.
-    if (topology.present.empty() &&
-        identityOf(cat(environmentOrEmpty("ROCM_CK_SYSROOT"), "/dev/dxg")))
+    if (topology.wsl)
         for (const TargetId& id : processorsOf(marker))
             addGpu(gpus, id, false);
 }
@@ -216,6 +215,7 @@ Supplier::Supplier(const void* marker) : binary_(marker) {
     if (!sizes.empty() && environmentOrEmpty("ROCM_CK_SHIM_LOADING") != "eager")
         lazy_ = LazyPages::make(sizes, [this](auto unit, auto size) { return build(unit, size); });
     if (lazy_) {
+        logDebug(binary_.path(), ": its ", sizes.size(), " units are supplied when HIP reads them");
         openPacks();
     } else {
         addLikelyOverrides(gpus_, known);

@@ -1,0 +1,11 @@
+# Stage.cmake has cpack read this once it has made tarballs.
+foreach(package IN LISTS CPACK_PACKAGE_FILES)
+    foreach(part host ${CPACK_COMPONENTS_ALL})
+        string(TOUPPER ${part} key)
+        cmake_path(GET package FILENAME name)
+        string(REGEX REPLACE "\\.tar\\.[a-z0-9]+$" "" name "${name}")
+        if(name STREQUAL "${CPACK_ARCHIVE_${key}_FILE_NAME}")
+            restore_hard_links("${package}" "${CPACK_TEMPORARY_DIRECTORY}/${part}")
+        endif()
+    endforeach()
+endforeach()
