@@ -106,7 +106,7 @@ ProblemValues rocm_ck::host::problemValues(const std::int64_t* values, std::size
 
 rocm_ck_catalog::rocm_ck_catalog(const rocm_ck_catalog_options& options)
     : package_prefix_(orEmpty(options.package)),
-      shelf_(searchOrder(options), std::string(orEmpty(options.name))) {
+      finder_(searchOrder(options), std::string(orEmpty(options.name))) {
     for (const auto* next = options.families; next != nullptr && *next != nullptr; ++next) {
         if ((*next)->abi < 1 || (*next)->abi > ROCM_CK_FAMILY_ABI)
             throw Error(ROCM_CK_INVALID_ARGUMENT, "a family was built for a newer librocm_ck");
@@ -120,7 +120,7 @@ rocm_ck_catalog::rocm_ck_catalog(const rocm_ck_catalog_options& options)
 std::vector<InventoryItem> rocm_ck_catalog::inventory() {
     const Uncancellable scope;
     const std::scoped_lock lock(search_mutex_);
-    return takeInventory(shelf_.survey(nullptr), families_);
+    return takeInventory(finder_.survey(nullptr), families_);
 }
 
 template <class Use>
@@ -136,16 +136,17 @@ auto rocm_ck_catalog::withSearch(const Destination& destination, const rocm_ck_r
         } catch (const NotFound&) {
             logDebug("looking again, in case the packs have changed");
         }
-    const Survey survey = shelf_.survey(&destination.target);
+    const Survey survey = finder_.survey(&destination.target);
     try {
-        Search fresh(shelf_, survey, destination, subject, families_);
+        Search fresh(finder_, survey, destination, subject, families_);
         auto result = use(fresh);
         if (fresh.sawEverything())
             searches_.insert_or_assign(key, std::move(fresh));
         return result;
     } catch (const NotFound& failure) {
-        throw explainMiss({shelf_, survey, families_, package_prefix_, destination.target, subject},
-                          failure.obstacles);
+        throw explainMiss(
+            {finder_, survey, families_, package_prefix_, destination.target, subject},
+            failure.obstacles);
     }
 }
 
@@ -224,7 +225,7 @@ void rocm_ck_catalog::release() {
     const std::scoped_lock forgetting(answers_mutex_);
     answers_.clear();
     searches_.clear();
-    shelf_.forget();
+    finder_.forget();
     for (const auto& [key, kernel] : kernels_)
         if (kernel)
             kernel->release();

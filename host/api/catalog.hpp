@@ -27,7 +27,7 @@ struct rocm_ck_catalog {
 public:
     explicit rocm_ck_catalog(const rocm_ck_catalog_options& options);
 
-    const std::vector<std::string>& directories() const { return shelf_.directories(); }
+    const std::vector<std::string>& directories() const { return finder_.directories(); }
     const rocm_ck::host::FamilyList& families() const { return families_; }
     std::vector<rocm_ck::host::InventoryItem> inventory();
 
@@ -60,7 +60,7 @@ private:
     rocm_ck::host::FamilyList families_;
 
     std::mutex search_mutex_;
-    rocm_ck::host::Shelf shelf_;
+    rocm_ck::host::PackFinder finder_;
     std::map<SearchKey, Search> searches_;
     std::map<KernelKey, std::unique_ptr<rocm_ck_kernel>> kernels_;
 

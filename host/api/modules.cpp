@@ -23,14 +23,23 @@ Loaded& loaded() {
 
 std::shared_ptr<const Module> acquireModule(Backend& backend, int device,
                                             const std::shared_ptr<const Image>& image) {
-    const std::scoped_lock lock(loaded().mutex);
-    std::shared_ptr<const Module>& module = loaded().modules[{&backend, device, image->hash}];
-    if (!module) {
-        logDebug("loading ", image->bytes.size(), " bytes of ", image->object.target, " code");
-        module = std::make_shared<Module>(
-            Module{&backend, device, image, backend.loadModule(device, image->bytes.view())});
-    }
-    return module;
+    const std::tuple key{&backend, device, image->hash};
+    std::unique_lock lock(loaded().mutex);
+    if (const auto known = loaded().modules.find(key); known != loaded().modules.end())
+        return known->second;
+    // Binding cpu code waits for the dynamic linker, whose holder may be a constructor that waits
+    // for this lock. A second copy of such code, unlike a GPU's, can be unloaded at any time.
+    if (&backend == &cpuBackend())
+        lock.unlock();
+    logDebug("loading ", image->bytes.size(), " bytes of ", image->object.target, " code");
+    const auto module = std::make_shared<const Module>(
+        Module{&backend, device, image, backend.loadModule(device, image->bytes.view())});
+    if (!lock.owns_lock())
+        lock.lock();
+    const auto [slot, is_first] = loaded().modules.emplace(key, module);
+    if (!is_first)
+        backend.unloadModule(device, module->handle);
+    return slot->second;
 }
 
 void unloadUnusedModules() {
@@ -39,7 +48,7 @@ void unloadUnusedModules() {
         const std::shared_ptr<const Module>& module = slot.second;
         if (module.use_count() == 1)
             module->backend->unloadModule(module->device, module->handle);
-        return module.use_count() <= 1;
+        return module.use_count() == 1;
     });
 }
 

@@ -44,6 +44,9 @@ public:
         : entry_(entry), parameters_(parameters),
           lanes_(std::size_t{shape.block[0]} * shape.block[1] * shape.block[2]),
           stacks_(lanes_.size() * kStackSize), lds_(kLdsBytes) {
+        // Before any helper starts. In glibc before 2.35, the first use of a library's thread-local
+        // data takes a lock that the launching thread holds if it is inside dlopen.
+        current = this;
         for (std::uint32_t i = 0; i < lanes_.size(); ++i) {
             stacks_.protect(i * kStackSize, 1, PROT_NONE);
             lanes_[i].visible = {{i % shape.block[0], i / shape.block[0] % shape.block[1],
@@ -56,7 +59,6 @@ public:
     }
 
     void run(std::uint64_t block) {
-        current = this;
         for (std::size_t i = 0; i < lanes_.size(); ++i)
             start(i, block);
         for (bool waiting = true; waiting;) {

@@ -72,7 +72,9 @@ private:
     void applyOverride(KfdGpu& gpu, unsigned real_major) {
         const bool usable = gpu.render_errno == 0;
         std::string variable = usable ? cat(kOverride, "_", usable_nodes_++) : kOverride;
-        if (environment(variable.c_str()).value_or(environment(kOverride).value_or("unset")).empty())
+        if (environment(variable.c_str())
+                .value_or(environment(kOverride).value_or("unset"))
+                .empty())
             topology_.empty_override = environment(variable.c_str()) ? variable : kOverride;
         if (environmentOrEmpty(variable.c_str()).empty())
             variable = kOverride;

@@ -30,11 +30,11 @@ public:
     explicit Explainer(const Inquiry& inquiry) : in_(inquiry), subject_(inquiry.subject) {
         for (const std::string& path : in_.survey.closed)
             libraries_.insert(PackName::of(path).library);
-        for (const ShelvedPack& shelved : in_.survey.packs) {
-            if (!shelved.processor.empty())
-                libraries_.insert(PackName::of(shelved.path).library);
-            if (shelved.pack && serves(*shelved.pack, in_.target, false))
-                serving_.push_back(shelved.pack.get());
+        for (const FoundPack& found : in_.survey.packs) {
+            if (!found.processor.empty())
+                libraries_.insert(PackName::of(found.path).library);
+            if (found.pack && serves(*found.pack, in_.target, false))
+                serving_.push_back(found.pack.get());
         }
     }
 
@@ -61,11 +61,10 @@ public:
             }))
             findHolder();
         const std::string prefix = prefixOf(holder_.value_or(std::string(kOwnLibrary)));
-        for (const ShelvedPack& shelved : in_.survey.packs)
-            if (shelved.pack && !shelved.processor.empty() &&
-                !serves(*shelved.pack, in_.target, false) &&
-                (!holder_ || prefixOf(PackName::of(shelved.path).library) == prefix))
-                return fromWrongTarget(*shelved.pack);
+        for (const FoundPack& found : in_.survey.packs)
+            if (found.pack && !found.processor.empty() && !serves(*found.pack, in_.target, false) &&
+                (!holder_ || prefixOf(PackName::of(found.path).library) == prefix))
+                return fromWrongTarget(*found.pack);
         return serving_.empty() ? fromNoPack(prefix) : fromNoKernel(prefix);
     }
 
@@ -73,7 +72,7 @@ private:
     /// A catalog's own prefix is for its own library, not for others that it happens to see.
     std::string prefixOf(std::string_view library) const {
         const std::string_view given = in_.package_prefix;
-        if (!in_.shelf.name().empty() || library.empty())
+        if (!in_.finder.name().empty() || library.empty())
             return std::string(given.empty() ? kDefaultPackagePrefix : given);
         const bool given_is_anothers =
             std::ranges::any_of(libraries_, [&](const std::string& other) {
@@ -90,8 +89,8 @@ private:
                 const PackName name = PackName::of(path);
                 if (holder_ && name.library != holder_)
                     continue;
-                if (const ShelvedPack shelved = in_.shelf.open(path);
-                    shelved.pack && holdsSubject(*shelved.pack)) {
+                if (const FoundPack found = in_.finder.open(path);
+                    found.pack && holdsSubject(*found.pack)) {
                     holder_ = name.library;
                     held_for_.insert(name.processor);
                 }
@@ -126,9 +125,9 @@ private:
         std::set<std::string> others;
         for (const std::string& path : in_.survey.closed)
             others.insert(processorOfPackFile(path));
-        for (const ShelvedPack& shelved : in_.survey.packs)
-            if (shelved.pack)
-                others.insert(shelved.pack->targets().begin(), shelved.pack->targets().end());
+        for (const FoundPack& found : in_.survey.packs)
+            if (found.pack)
+                others.insert(found.pack->targets().begin(), found.pack->targets().end());
         others.erase("cpu");
         const std::string& processor = in_.target.processor;
         return miss(others.empty() ? ROCM_CK_NO_PACK : ROCM_CK_OTHER_TARGETS,

@@ -22,7 +22,7 @@ private:
 
 /// Everything about a search that failed.
 struct Inquiry {
-    Shelf& shelf;
+    PackFinder& finder;
     const Survey& survey;
     const FamilyList& families;
     std::string_view package_prefix; ///< the catalog's own; may be empty

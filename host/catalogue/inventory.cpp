@@ -62,16 +62,16 @@ std::vector<InventoryItem> itemsOf(const pack::Pack& pack, const FamilyList& fam
 
 std::vector<InventoryItem> takeInventory(const Survey& survey, const FamilyList& families) {
     std::vector<InventoryItem> items;
-    for (const ShelvedPack& shelved : survey.packs) {
-        std::optional<Error> failure = shelved.failure;
+    for (const FoundPack& found : survey.packs) {
+        std::optional<Error> failure = found.failure;
         try {
-            if (shelved.pack)
-                std::ranges::move(itemsOf(*shelved.pack, families), std::back_inserter(items));
+            if (found.pack)
+                std::ranges::move(itemsOf(*found.pack, families), std::back_inserter(items));
         } catch (const Error& error) {
             failure = error;
         }
         if (failure)
-            items.push_back({shelved.path, {}, {}, {}, {}, {}, failure});
+            items.push_back({found.path, {}, {}, {}, {}, {}, failure});
     }
     return items;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalogue/families.hpp"
-#include "catalogue/shelf.hpp"
+#include "catalogue/pack_finder.hpp"
 #include "object/code_object.hpp"
 
 #include <optional>

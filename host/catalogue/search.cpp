@@ -74,28 +74,28 @@ std::string Candidate::str() const {
     return cat("'", kernel.empty() ? entry : kernel, "' for ", entry_target, " in ", pack->path());
 }
 
-Search::Search(Shelf& shelf, const Survey& survey, Destination destination, Subject subject,
+Search::Search(PackFinder& finder, const Survey& survey, Destination destination, Subject subject,
                const FamilyList& families)
-    : shelf_(&shelf), destination_(std::move(destination)), subject_(std::move(subject)),
+    : finder_(&finder), destination_(std::move(destination)), subject_(std::move(subject)),
       families_(&families) {
     for (const std::string& path : survey.tuning_files)
         try {
             if (subject_.name.empty())
-                addTimings(shelf.table(path));
+                addTimings(finder.table(path));
         } catch (const Error& error) {
             logDebug("skipped: ", error.what());
             ignored_tables_.emplace_back(error.what());
         }
-    for (const ShelvedPack& shelved : survey.packs) {
+    for (const FoundPack& found : survey.packs) {
         // A stray file that names no processor, and is seen to be no pack, is never the reason.
-        if (shelved.failure && (!shelved.processor.empty() || shelved.error_number != 0))
-            obstacles_.push_back({*shelved.failure, shelved.path});
+        if (found.failure && (!found.processor.empty() || found.error_number != 0))
+            obstacles_.push_back({*found.failure, found.path});
         try {
-            if (shelved.pack)
-                pack::readingPart(pack::PackError::Part::Layout, shelved.path,
-                                  [&] { addFrom(shelved.pack); });
+            if (found.pack)
+                pack::readingPart(pack::PackError::Part::Layout, found.path,
+                                  [&] { addFrom(found.pack); });
         } catch (const Error& error) {
-            obstacles_.push_back({error, shelved.path});
+            obstacles_.push_back({error, found.path});
         }
     }
     std::ranges::stable_sort(candidates_, {}, [](const Candidate& candidate) {
@@ -167,7 +167,7 @@ void Search::consider(Candidate candidate, const std::optional<Descriptor>& desc
 void Search::verify(Candidate& candidate) {
     reading(candidate.str(), [&] {
         std::shared_ptr<const Image> image =
-            shelf_->image(candidate.pack, candidate.entry, candidate.entry_target);
+            finder_->image(candidate.pack, candidate.entry, candidate.entry_target);
         const std::optional<TargetId> built_for = TargetId::tryParse(image->object.target);
         if (!built_for || !fitOf(*built_for, destination_.target).runs())
             throw Malformed("it is really code for ", image->object.target);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "catalogue/families.hpp"
+#include "catalogue/pack_finder.hpp"
 #include "catalogue/question.hpp"
-#include "catalogue/shelf.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -46,8 +46,8 @@ struct NotFound : std::exception {
 /// Not thread-safe.
 class Search {
 public:
-    /// `shelf` and `families` must outlive it.
-    Search(Shelf& shelf, const Survey& survey, Destination destination, Subject subject,
+    /// `finder` and `families` must outlive it.
+    Search(PackFinder& finder, const Survey& survey, Destination destination, Subject subject,
            const FamilyList& families);
 
     /// The best kernel for the workload. Throws NotFound.
@@ -73,7 +73,7 @@ private:
     void verify(Candidate& candidate);
     bool verifies(Candidate& candidate, std::vector<Obstacle>& obstacles);
 
-    Shelf* shelf_;
+    PackFinder* finder_;
     Destination destination_;
     Subject subject_;
     const FamilyList* families_;

@@ -1,5 +1,5 @@
 // Holds the GPUs against the installed packs and tuning tables.
-#include "catalogue/shelf.hpp"
+#include "catalogue/pack_finder.hpp"
 #include "cli/doctor_gpus.hpp"
 #include "cli/machine_commands.hpp"
 #include "cli/pack_commands.hpp"
@@ -32,18 +32,18 @@ std::string accessFix(const std::string& path, int error) {
     return cat("ls -ld ", shellWord(path), "   # and look at its file system");
 }
 
-std::string fixForPack(const ShelvedPack& shelved, const Error& error, int error_number) {
+std::string fixForPack(const FoundPack& found, const Error& error, int error_number) {
     if (error.status() == ROCM_CK_PACK_TOO_NEW)
         return packageCommand(usesApt() ? "install" : "upgrade", "rocm-ck") +
                "   # a later release";
     if (error.status() != ROCM_CK_DAMAGED_PACK)
-        return accessFix(shelved.path, error_number);
-    if (shelved.pack && shelved.pack->file().changedSinceOpened())
+        return accessFix(found.path, error_number);
+    if (found.pack && found.pack->file().changedSinceOpened())
         return "rocm-ck doctor   # again: the file was being written";
-    const std::string package = packageFor(kDefaultPackagePrefix, {shelved.processor, {}});
-    return isOurs(shelved.path) && !package.empty()
+    const std::string package = packageFor(kDefaultPackagePrefix, {found.processor, {}});
+    return isOurs(found.path) && !package.empty()
                ? packageCommand("reinstall", package)
-               : cat("rm ", shellWord(shelved.path), "   # then install it again");
+               : cat("rm ", shellWord(found.path), "   # then install it again");
 }
 
 class Doctor {
@@ -52,9 +52,9 @@ public:
         std::vector<ExaminedDevice> devices = examineGpus(findings_);
         if (devices.empty())
             devices.push_back({"cpu", {"cpu", {}}});
-        const Survey survey = shelf_.survey(nullptr);
-        for (const ShelvedPack& shelved : survey.packs)
-            examinePack(shelved);
+        const Survey survey = finder_.survey(nullptr);
+        for (const FoundPack& found : survey.packs)
+            examinePack(found);
         for (const std::string& path : survey.tuning_files)
             examineTable(path);
         for (const ExaminedDevice& device : devices)
@@ -63,19 +63,19 @@ public:
     }
 
 private:
-    void examinePack(const ShelvedPack& shelved) {
+    void examinePack(const FoundPack& found) {
         const auto report = [&](const Error& error, int error_number) {
-            findings_.problem(error.what(), fixForPack(shelved, error, error_number));
+            findings_.problem(error.what(), fixForPack(found, error, error_number));
             if (error.status() != ROCM_CK_DAMAGED_PACK)
-                unread_.insert(shelved.processor);
+                unread_.insert(found.processor);
         };
-        if (shelved.failure) {
-            report(*shelved.failure, shelved.error_number);
+        if (found.failure) {
+            report(*found.failure, found.error_number);
             return;
         }
         try {
-            verifyPack(shelved.path);
-            sound_packs_.push_back(shelved.pack);
+            verifyPack(found.path);
+            sound_packs_.push_back(found.pack);
         } catch (const SystemError& error) {
             report(error, error.number());
         } catch (const Error& error) {
@@ -160,7 +160,7 @@ private:
                                               ? "   # with an older ptxas; or upgrade the driver"
                                               : "   # or upgrade HIP"));
         else if (usable.empty() && !may_be_unread)
-            findings_.problem(cat(subject, " has no pack in ", join(shelf_.directories(), ", "),
+            findings_.problem(cat(subject, " has no pack in ", join(finder_.directories(), ", "),
                                   others.empty() ? "" : "; there is code only for ",
                                   join(others, ", ")),
                               commandToGetCode(target));
@@ -174,7 +174,7 @@ private:
     }
 
     Findings findings_;
-    Shelf shelf_{Catalog().directories().value(), ""};
+    PackFinder finder_{Catalog().directories().value(), ""};
     std::vector<std::shared_ptr<pack::Pack>> sound_packs_;
     std::set<std::string> unread_; ///< processors whose packs could not be judged; "" may be any
 };

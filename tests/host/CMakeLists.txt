@@ -51,7 +51,11 @@ set_source_files_properties("${fibers}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 
 host_test(lifetime lifetime.cpp)
 target_link_libraries(lifetime PRIVATE rocm_ck_host)
-rocm_ck_shell_test(host.lifetime lifetime.sh
+add_library(lifetime_plugin MODULE lifetime.cpp)
+target_link_libraries(lifetime_plugin PRIVATE rocm_ck_host)
+target_compile_definitions(lifetime_plugin PRIVATE SUPPORT_DIR="${support}")
+set_target_properties(lifetime_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+rocm_ck_shell_test(host.lifetime lifetime.sh $<TARGET_FILE:lifetime_plugin>
     $<TARGET_FILE:lifetime> $<TARGET_FILE:lifetime_address> $<TARGET_FILE:lifetime_thread>)
 
 add_executable(gemm_tests gemm_check_test.cpp gemm_large_test.cpp)

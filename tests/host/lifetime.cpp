@@ -1,5 +1,5 @@
 // Loads and runs a kernel at every moment of a process's life.
-// usage: lifetime [LIBRARY]    With LIBRARY, does so through dlopen and dlclose as well.
+// usage: lifetime LIBRARY PLUGIN    A copy of librocm_ck to dlopen, and this file built as one.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <rocm_ck/rocm_ck.h>
@@ -87,11 +87,14 @@ void tryThroughDlopen(const char* path) {
 } // namespace
 
 int main(int argc, char** argv) {
+    if (argc != 3)
+        return 2;
     std::atexit([] { tryAt("exit handler"); });
     std::thread([] { thread_local const Bracket kThread("thread", "thread's destructor"); }).join();
     tryWhenCancelled();
-    for (int round = 0; argc > 1 && round < 3; ++round)
+    for (int round = 0; round < 2; ++round)
         tryThroughDlopen(argv[1]);
+    ::dlclose(::dlopen(argv[2], RTLD_NOW | RTLD_LOCAL));
     // As a daemon does.
     for (int fd = 3; fd < 100; ++fd)
         ::close(fd);

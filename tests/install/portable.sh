@@ -38,9 +38,19 @@ for library in librocm_ck_shim.so.0 rocm_ck/compat/librocm_kpack.so.0; do
     expect 0 'libc.so.6' chroot root /lib64/ld-linux-x86-64.so.2 --list /opt/ck/lib/$library
 done
 
+# A launch from a constructor, while this older dynamic linker holds its lock.
+build_for_root() {
+    "$TOOLCHAIN/bin/x86_64-conda-linux-gnu-g++" -std=c++20 -fPIC -pthread -static-libstdc++ -static-libgcc "$@"
+}
+install -D "$BUILD/tests/support/packs/counting_cpu.kpack" root/packs/counting_cpu.kpack
+build_for_root -c '-DSUPPORT_DIR=""' -Iroot/opt/ck/include "$SOURCE/tests/host/lifetime.cpp"
+build_for_root lifetime.o -shared -o root/plugin.so -Lroot/opt/ck/lib -lrocm_ck -ldl -Wl,-rpath,/opt/ck/lib
+echo '#include <dlfcn.h>
+int main() { return dlopen("/plugin.so", RTLD_NOW) == nullptr; }' | build_for_root -x c++ - -o root/open_plugin -ldl
+expect 0 '^static constructor: ok.static destructor: ok$' timeout 60 chroot root /open_plugin
+
 # The later HIP wins, whether it is the distribution's or AMD's.
-"$TOOLCHAIN/bin/x86_64-conda-linux-gnu-g++" -std=c++20 -shared -fPIC -static-libstdc++ -static-libgcc \
-    -I"$SOURCE/tests" "$SOURCE/tests/support/hip_stub.cpp" -o hip.so
+build_for_root -shared -I"$SOURCE/tests" "$SOURCE/tests/support/hip_stub.cpp" -o hip.so
 # uses_hip DISTRIBUTIONS_VERSION AMDS_VERSION PATH_USED
 uses_hip() {
     rm -rf root/lib64/libamdhip64* root/opt/rocm

@@ -1,4 +1,4 @@
-#include "catalogue/shelf.hpp"
+#include "catalogue/pack_finder.hpp"
 
 #include "base/environment.hpp"
 
@@ -48,8 +48,8 @@ std::vector<Error> ignoredTables(const Survey& survey) {
     return ignored;
 }
 
-ShelvedPack Shelf::open(const std::string& path) {
-    ShelvedPack shelved{path, processorOfPackFile(path), nullptr, std::nullopt};
+FoundPack PackFinder::open(const std::string& path) {
+    FoundPack found{path, processorOfPackFile(path), nullptr, std::nullopt};
     std::shared_ptr<pack::Pack>& cached = packs_[path];
     try {
         if (cached && identityOf(path) != cached->file().identity()) {
@@ -60,19 +60,19 @@ ShelvedPack Shelf::open(const std::string& path) {
             cached = pack::Pack::open(path);
             logDebug("opened ", path);
         }
-        shelved.pack = cached;
+        found.pack = cached;
     } catch (const SystemError& error) {
-        shelved.failure = error;
-        shelved.error_number = error.number();
+        found.failure = error;
+        found.error_number = error.number();
     } catch (const Error& error) {
-        shelved.failure = error;
+        found.failure = error;
     }
-    if (shelved.failure)
-        logDebug("skipped: ", shelved.failure->what());
-    return shelved;
+    if (found.failure)
+        logDebug("skipped: ", found.failure->what());
+    return found;
 }
 
-void Shelf::surveyFile(const std::string& path, const TargetId* device, Survey& survey) {
+void PackFinder::surveyFile(const std::string& path, const TargetId* device, Survey& survey) {
     if (path.ends_with(kTuningExtension))
         survey.tuning_files.push_back(path);
     if (!path.ends_with(kPackExtension))
@@ -88,7 +88,7 @@ void Shelf::surveyFile(const std::string& path, const TargetId* device, Survey& 
         survey.closed.insert(path);
 }
 
-Survey Shelf::survey(const TargetId* device) {
+Survey PackFinder::survey(const TargetId* device) {
     Survey survey;
     for (const std::string& directory : directories_)
         try {
@@ -103,8 +103,9 @@ Survey Shelf::survey(const TargetId* device) {
     return survey;
 }
 
-std::shared_ptr<const Image> Shelf::image(const std::shared_ptr<pack::Pack>& pack,
-                                          const std::string& entry, const std::string& target) {
+std::shared_ptr<const Image> PackFinder::image(const std::shared_ptr<pack::Pack>& pack,
+                                               const std::string& entry,
+                                               const std::string& target) {
     EntryKey key{pack, entry, target};
     if (const auto known = images_.find(key); known != images_.end())
         return known->second;
@@ -122,14 +123,14 @@ std::shared_ptr<const Image> Shelf::image(const std::shared_ptr<pack::Pack>& pac
     return image;
 }
 
-const std::vector<Timing>& Shelf::table(const std::string& path) {
+const std::vector<Timing>& PackFinder::table(const std::string& path) {
     Table& known = tables_[path];
     if (const std::optional<FileIdentity> now = identityOf(path); !now || now != known.identity)
         known = {now, readTuningFile(path)};
     return known.timings;
 }
 
-void Shelf::forget() {
+void PackFinder::forget() {
     packs_.clear();
     images_.clear();
     tables_.clear();
