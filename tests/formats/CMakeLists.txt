@@ -4,10 +4,11 @@ function(formats_test name script)
     set_tests_properties(formats.${name} PROPERTIES FIXTURES_REQUIRED split_objects LABELS "${arg_LABEL}")
 endfunction()
 
-foreach(name cuda_prune unlinked nvcc aarch64)
+foreach(name cuda_prune cuda_split unlinked nvcc windows aarch64 containers)
     formats_test(${name} ${name}_test.sh)
 endforeach()
 formats_test(nvcc_gpu nvcc_test.sh gpu)
+formats_test(wine windows_test.sh wine LABEL wine)
 formats_test(aarch64_shim aarch64_test.sh shim LABEL large)
 
 # With the Python that has PyTorch.

@@ -14,7 +14,7 @@ find_file(XXHASH_HEADER xxhash.h PATHS /usr/include REQUIRED)
 configure_file("${XXHASH_HEADER}" include/xxhash.h COPYONLY)
 
 file(GLOB reading CONFIGURE_DEPENDS "${host}/pack/*.cpp")
-list(FILTER reading EXCLUDE REGEX "/([a-z_]*(writer|encoder|parser)[a-z_]*|compress|pack_file)\\.cpp$")
+list(FILTER reading EXCLUDE REGEX "/([a-z_]*(writer|builder|planner|encoder|parser)[a-z_]*|compress)\\.cpp$")
 set(portable base/hash base/msgpack_reader base/text compat/kpack_api compat/split_finder)
 list(TRANSFORM portable REPLACE "(.+)" "${host}/\\1.cpp")
 
