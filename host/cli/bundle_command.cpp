@@ -1,6 +1,6 @@
 // Gathers one kernel's or entry's code for every installed target into an offload bundle.
 #include "base/output_file.hpp"
-#include "catalogue/shelf.hpp"
+#include "catalogue/pack_finder.hpp"
 #include "cli/output.hpp"
 #include "cli/pack_commands.hpp"
 #include "object/bundle.hpp"
@@ -59,15 +59,15 @@ void dropConflicts(CodeByTarget& code) {
 } // namespace
 
 int runBundle(const PackCall& call) {
-    Shelf shelf(Catalog().directories().value(), "");
+    PackFinder finder(Catalog().directories().value(), "");
     CodeByTarget code;
-    for (const ShelvedPack& shelved : shelf.survey(nullptr).packs)
-        if (shelved.failure)
-            printError(cat("skipped: ", shelved.failure->what()));
+    for (const FoundPack& found : finder.survey(nullptr).packs)
+        if (found.failure)
+            printError(cat("skipped: ", found.failure->what()));
         else
-            gather(*shelved.pack, call.name, code);
+            gather(*found.pack, call.name, code);
     if (code.empty())
-        throw Error(ROCM_CK_NO_KERNEL, "no pack in ", join(shelf.directories(), ", "),
+        throw Error(ROCM_CK_NO_KERNEL, "no pack in ", join(finder.directories(), ", "),
                     " has AMD GPU code named '", call.name, "'");
     dropConflicts(code);
 
