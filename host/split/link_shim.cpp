@@ -127,11 +127,11 @@ struct DynamicSections {
     std::size_t strings = 0;
 };
 
-DynamicSections dynamicSectionsOf(const HostElf& elf, std::string_view remedy) {
+DynamicSections dynamicSectionsOf(const HostElf& elf) {
     const std::optional<std::size_t> dynamic = sectionOfType(elf, SHT_DYNAMIC);
     const std::optional<std::size_t> symbols = sectionOfType(elf, SHT_DYNSYM);
     if (!dynamic || !symbols)
-        throw Malformed("it is linked statically, so the shim cannot serve it", remedy);
+        throw Malformed("it is linked statically, so the shim cannot serve it");
     const std::size_t strings = elf.sections[*symbols].sh_link;
     if (strings >= elf.sections.size() || elf.sections[strings].sh_type != SHT_STRTAB ||
         !isLoaded(elf.sections[strings]))
@@ -158,7 +158,7 @@ bool isResolvedAtRunTime(const FatBinary& fat, std::size_t symbol) {
 void requireCudaHook(const FatBinary& fat) {
     constexpr std::string_view kRemedy = ": use prune";
     const HostElf& elf = fat.elf;
-    const DynamicSections dynamic = dynamicSectionsOf(elf, kRemedy);
+    const DynamicSections dynamic = dynamicSectionsOf(elf);
     const auto symbols = tableOf<Elf64_Sym>(fat, elf.sections[dynamic.symbols]);
     const Elf64_Shdr& strings = elf.sections[dynamic.strings];
     const Buffer names = fat.file.read(strings.sh_offset, strings.sh_size);
@@ -182,7 +182,7 @@ void requireCudaHook(const FatBinary& fat) {
 void linkShim(const FatBinary& fat, ElfRewriter& rewriter, std::string_view library) {
     if (library.empty() && !fat.has(cudaBundles()))
         return;
-    const DynamicSections dynamic = dynamicSectionsOf(fat.elf, "");
+    const DynamicSections dynamic = dynamicSectionsOf(fat.elf);
     std::string& names = rewriter.edit(dynamic.strings);
     std::vector<Elf64_Dyn> entries = loadArray<Elf64_Dyn>(rewriter.edit(dynamic.entries));
     if (fat.has(cudaBundles()))

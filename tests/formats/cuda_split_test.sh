@@ -166,14 +166,16 @@ STAND_IN_GPU=sm_90a, LD_DEBUG=files ROCM_CK_LOG=debug expect 2 'supplying [^ ]*#
 [[ $output != *libcuda.so* && $output != *libnvidia* ]] || fail "the driver was opened"
 (($(cat peak) < 20000)) || fail "loading took $(cat peak) KiB"
 
+link static -static "$main" "${units[@]}" cudart.o
+refuses 'linked statically' rocm-ck split static -o none
+refuses 'no room for another program header' rocm-ck prune static -o none --keep sm_90
+
 # refused REGEX LINK_ARGUMENT...: it can be pruned, but not split.
 refused() {
     link odd "${@:2}"
     refuses "$1.*: use prune" rocm-ck split odd -o none
     rocm-ck prune odd -o kept --keep sm_90 >/dev/null
 }
-refused 'linked statically' -static "$main" "${units[@]}" cudart.o
-prints "$wanted" ./kept
 refused 'cannot supply its CUDA code in time' -shared -Wl,-init,unit1 "${units[@]}" cudart.o
 refused 'cannot supply its CUDA code in time' -shared -nostartfiles "${units[@]}" cudart.o -Wl,--defsym=__dso_handle=0
 sed -i 's/code: /.globl shown; shown: code: /' prelinked.c
