@@ -22,7 +22,9 @@ function(_rocm_ck_compile_command out target source compiled product)
     string(REPLACE " " "\\ " escaped "${product}")
     set(list_inputs -Xclang -dependency-file -Xclang "${product}.d" -Xclang -MT -Xclang "${escaped}")
     if(launcher)
-        # A cache would not restore a depfile that was asked for in this way.
+        # A cache would not restore a depfile that was asked for in this way. Only preprocessing, as
+        # we and caches do, leaves -c or -S unused.
+        list(APPEND compile -Qunused-arguments)
         set(${out} COMMAND ${compile} ${list_inputs} -E -w -o /dev/null
             COMMAND ${launcher} ${compile} -o "${compiled}" PARENT_SCOPE)
     else()

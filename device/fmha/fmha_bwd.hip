@@ -1,12 +1,12 @@
 // Attention backward: the usual head sizes, then once for each other size and option.
-#include "shipped.hpp"
+#include <rocm_ck/device/fmha/presets.hpp>
 
 #include <rocm_ck/device/fmha/convert_dq.hpp>
 #include <rocm_ck/device/fmha/dqdkdv.hpp>
 #include <rocm_ck/device/fmha/ograd_dot_o.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 using enum DataType;
 
 constexpr Variant<FmhaBwdDQDKDVSpec> kVariants[] = {

@@ -1,10 +1,10 @@
 // Attention forward: the usual head sizes, then once for each other size and option.
-#include "shipped.hpp"
+#include <rocm_ck/device/fmha/presets.hpp>
 
 #include <rocm_ck/device/fmha/forward.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 using enum DataType;
 
 constexpr Variant<FmhaFwdSpec> kVariants[] = {

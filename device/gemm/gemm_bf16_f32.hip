@@ -1,8 +1,8 @@
 // GEMMs of bf16 and fp32.
-#include "shipped.hpp"
+#include <rocm_ck/device/gemm/presets.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 
 constexpr Gemm kVariants[] = {
     ROCM_CK_ALL_SIZES("gemm_bf16", product(BF16)),

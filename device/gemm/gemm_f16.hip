@@ -1,8 +1,8 @@
 // The fp16 GEMMs that the examples use.
-#include "shipped.hpp"
+#include <rocm_ck/device/gemm/presets.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 
 constexpr Gemm kVariants[] = {
     ROCM_CK_ALL_SIZES("gemm_f16", product(FP16)),

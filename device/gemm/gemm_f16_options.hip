@@ -1,8 +1,8 @@
 // fp16 GEMMs with other epilogues, layouts and ways to share out the work.
-#include "shipped.hpp"
+#include <rocm_ck/device/gemm/presets.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 
 constexpr Signature kRowMajorRhs{.dtype = FP16,
                                  .tensors = {Tensor{.name = "B", .layout = Layout::Row}},

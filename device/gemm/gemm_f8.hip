@@ -1,8 +1,8 @@
 // GEMMs of fp8 and bf8. Each is built only where its flavour can be multiplied.
-#include "shipped.hpp"
+#include <rocm_ck/device/gemm/presets.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 
 /// A scale for each 1x128 of lhs and each 128x128 of rhs.
 constexpr Signature blockScaled(DataType dtype) {

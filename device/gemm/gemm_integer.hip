@@ -1,8 +1,8 @@
 // GEMMs of int8, and of int4 weights with a scale for each 128.
-#include "shipped.hpp"
+#include <rocm_ck/device/gemm/presets.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 
 constexpr Signature kInt4Weights = scaled(product(FP16, I4, FP16), {}, {"B_scale", FP16, 128, 1});
 

@@ -1,8 +1,8 @@
 // GEMMs of the microscaling formats, for the targets that have them.
-#include "shipped.hpp"
+#include <rocm_ck/device/gemm/presets.hpp>
 
 using namespace rocm_ck;
-using namespace rocm_ck::shipped;
+using namespace rocm_ck::presets;
 
 constexpr Signature mx(DataType dtype) {
     return scaled(product(dtype, dtype, BF16), mxScales("A_scale"), mxScales("B_scale"));

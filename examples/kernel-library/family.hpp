@@ -1,7 +1,7 @@
 // The op family `ramp`: out[i] = start + i * step. The host and the kernel both read this file.
 #pragma once
 
-#include <rocm_ck/family.hpp>
+#include <rocm_ck/declared_family.hpp>
 
 #include <string_view>
 
@@ -15,7 +15,7 @@ struct RampProblem {
 };
 
 template <>
-struct rocm_ck::Family<RampSpec> {
+struct rocm_ck::Family<RampSpec> : DeclaredFamily<RampSpec> {
     static constexpr std::string_view name = "ramp";
     static constexpr std::string_view spec_type = "RampSpec";
     /// Raise it when the meaning of the arguments or the grid changes.
@@ -29,12 +29,13 @@ struct rocm_ck::Family<RampSpec> {
         visit(Role::How, 2, "workgroup_size", spec.workgroup_size);
     }
 
-    static constexpr Slots slots(const RampSpec& spec) {
-        using namespace std::string_view_literals;
-        return {.num_tensors = 1,
-                .tensors = {{{"out"sv, spec.dtype}}},
-                .num_scalars = 2,
-                .scalars = {{{"start"sv, spec.dtype}, {"step"sv, spec.dtype}}}};
+    static constexpr FamilyTable table(const RampSpec& spec) {
+        FamilyTable table;
+        const DimExtent count = table.size("count", {1 << 10, 1 << 24}, {1000});
+        table.output(0, "out", spec.dtype, {count}).contiguous(0);
+        table.scalar(0, "start", spec.dtype);
+        table.scalar(1, "step", spec.dtype);
+        return table;
     }
 
     static constexpr bool check(const RampSpec& spec, GpuTarget, Rules rules) {
@@ -44,13 +45,6 @@ struct rocm_ck::Family<RampSpec> {
             spec.workgroup_size % 64 != 0)
             return rules.reject("a workgroup is 1 to 16 times 64 threads", spec.workgroup_size);
         return true;
-    }
-
-    static constexpr bool readProblem(const RampSpec&, const Args& args, Problem& problem,
-                                      Rules rules) {
-        const TensorArg& out = args.tensors[0];
-        problem.count = out.lengths[0];
-        return out.strides[0] == 1 || rules.reject("'out' has gaps", "stride ", out.strides[0]);
     }
 
     static constexpr bool canRun(const RampSpec&, const Problem& problem, Rules rules) {

@@ -12,8 +12,7 @@ using namespace rocm_ck;
 
 namespace {
 
-constexpr Request<RampSpec> kAnyRamp{.operation_key = operationKey(RampSpec{}),
-                                     .slots = Family<RampSpec>::slots({})};
+constexpr Request<RampSpec> kAnyRamp = requestLike(RampSpec{});
 
 /// Beside this library, wherever it has been installed or moved.
 std::string findPacks() {

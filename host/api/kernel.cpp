@@ -1,7 +1,8 @@
 #include "api/kernel.hpp"
 
-#include <rocm_ck/host_family.hpp>
+#include <rocm_ck/detail/family_adapter.hpp>
 
+#include <algorithm>
 #include <limits>
 
 using namespace rocm_ck::host;
@@ -12,7 +13,8 @@ static_assert(sizeof(rocm_ck_args) == sizeof(rocm_ck::Args) &&
 
 rocm_ck_kernel::rocm_ck_kernel(const Candidate& chosen, Backend& backend, int device)
     : info_(*chosen.info), spec_(chosen.spec), backend_(&backend), device_(device),
-      workgroup_size_(info_.descriptor ? info_.descriptor->header.workgroup_size : 0) {
+      workgroup_size_(info_.descriptor ? info_.descriptor->header.workgroup_size : 0),
+      takes_args_(info_.descriptor && info_.descriptor->header.parameter_bytes == 0) {
     const DeviceFacts& facts = backend.devices()[static_cast<std::size_t>(device)];
     const rocm_ck::TargetInfo* known = facts.target.info();
     compute_units_ = facts.compute_units;
@@ -58,10 +60,8 @@ std::int64_t rocm_ck_kernel::workspaceSize(const ProblemValues& problem) const {
     return plan.workspace_bytes;
 }
 
-void rocm_ck_kernel::launch(const rocm_ck_args& args, const std::uint8_t* scalar_types,
-                            void* stream) const {
-    requireSchema(true);
-    requireLoaded();
+void rocm_ck_kernel::planWithoutTable(const rocm_ck_args& args, const std::uint8_t* scalar_types,
+                                      rocm_ck_steps& steps) const {
     FamilyMessage message; // NOLINT(*-member-init): written before it is read, on failure only
     rocm_ck_plan plan{};
     const rocm_ck_status status = spec_.family->plan_launch(
@@ -72,15 +72,51 @@ void rocm_ck_kernel::launch(const rocm_ck_args& args, const std::uint8_t* scalar
     if (plan.workspace_bytes > 0 && (workspace == 0 || workspace % 16 != 0))
         refuse(ROCM_CK_INVALID_ARGUMENT, "it needs a workspace of ", plan.workspace_bytes,
                " bytes, aligned to 16");
-    const auto passes = static_cast<std::size_t>(plan.passes);
-    if (passes > info_.passes.size())
-        refuse(ROCM_CK_INVALID_CODE_OBJECT, "it has fewer passes than its spec needs");
-    for (std::size_t pass = 0; pass < passes; ++pass) {
+    steps.workspace_bytes = plan.workspace_bytes;
+    steps.count = static_cast<std::size_t>(std::clamp(plan.passes, 0, rocm_ck::kMaxPasses));
+    for (std::uint32_t pass = 0; pass < steps.count; ++pass) {
         const auto& [x, y, z] = plan.grids[pass];
-        const auto lds = static_cast<std::uint32_t>(info_.passes[pass].dynamic_lds_bytes);
-        backend_->launch(device_, functions_[pass], {{x, y, z}, {workgroup_size_, 1, 1}, lds},
-                         {reinterpret_cast<const char*>(&args), sizeof args}, stream);
+        steps.steps[pass] = {pass, {x, y, z}, 0, 0};
     }
+}
+
+void rocm_ck_kernel::lower(const rocm_ck_args& args, const std::uint8_t* scalar_types,
+                           rocm_ck_steps& steps) const {
+    requireSchema(true);
+    steps.size = sizeof steps;
+    if (const rocm_ck_declared_family* family = declarationOf(*spec_.family)) {
+        FamilyMessage message; // NOLINT(*-member-init): written before it is read, on failure only
+        const rocm_ck_status status = family->lower(spec_.decoded.get(), &args, scalar_types,
+                                                    compute_units_, &steps, message.data());
+        if (status != ROCM_CK_OK)
+            refuse(status, message.data());
+    } else {
+        planWithoutTable(args, scalar_types, steps);
+    }
+    if (steps.count > 0 && steps.steps[steps.count - 1].pass >= info_.passes.size())
+        refuse(ROCM_CK_INVALID_CODE_OBJECT, "it has fewer passes than its spec needs");
+}
+
+void rocm_ck_kernel::launch(const rocm_ck_steps& steps, const rocm_ck_args& args,
+                            void* stream) const {
+    for (const rocm_ck_step& step : std::span(steps.steps, steps.count)) {
+        const auto& [x, y, z] = step.grid;
+        const auto lds = static_cast<std::uint32_t>(info_.passes[step.pass].dynamic_lds_bytes);
+        const Bytes parameters =
+            takes_args_ ? Bytes(reinterpret_cast<const char*>(&args), sizeof args)
+                        : Bytes(steps.parameters + step.parameter_offset, step.parameter_size);
+        backend_->launch(device_, functions_[step.pass], {{x, y, z}, {workgroup_size_, 1, 1}, lds},
+                         parameters, stream);
+    }
+}
+
+void rocm_ck_kernel::launch(const rocm_ck_args& args, const std::uint8_t* scalar_types,
+                            void* stream) const {
+    requireSchema(true);
+    requireLoaded();
+    rocm_ck_steps steps; // NOLINT(*-member-init): lower() fills in what is used
+    lower(args, scalar_types, steps);
+    launch(steps, args, stream);
 }
 
 void rocm_ck_kernel::checkShape(const rocm_ck_launch_shape& shape) const {

@@ -3,6 +3,7 @@
 #include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 #include "ops/checks.hpp"
+#include "ops/table_tensors.hpp"
 
 namespace rocm_ck::cli {
 
@@ -17,7 +18,9 @@ struct Tally {
 };
 
 void checkOne(const Catalog& catalog, Device device, const InstalledKernel& kernel, Tally& tally) {
-    const CheckKernel check = checkFor(kernel.family);
+    CheckKernel check = checkFor(kernel.family);
+    if (check == nullptr && DeclaredKernel::of(catalog, kernel))
+        check = checkByTable;
     if (check == nullptr || kernel.reason != "ok") {
         ++tally.skipped;
         printLine(cat("skip  ", kernel.name, "  ",
@@ -43,7 +46,7 @@ int runCheck(const MachineCall& call) {
         printError(named.message());
         return kBadUsage;
     }
-    const Catalog catalog;
+    const Catalog catalog = openCatalog(call.families);
     const Device device = deviceFor(catalog, call.device, call.name);
     Tally tally;
     for (const InstalledKernel& kernel : kernelsOn(catalog, device, call.name))

@@ -1,7 +1,11 @@
 #include "cli/kernels_on_device.hpp"
 
+#include "base/error.hpp"
 #include "base/target_id.hpp"
 
+#include <dlfcn.h>
+
+#include <filesystem>
 #include <set>
 
 namespace rocm_ck::cli {
@@ -30,6 +34,26 @@ Device bestFor(const Catalog& catalog, const std::string& pattern) {
 }
 
 } // namespace
+
+Catalog openCatalog(const std::vector<std::string>& libraries) {
+    CatalogOptions options;
+    for (const std::string& library : libraries) {
+        // A bare name would be looked for among the system's libraries.
+        const std::string path = std::filesystem::absolute(library);
+        void* opened = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+        if (opened == nullptr)
+            throw Error(ROCM_CK_IO_ERROR, "cannot load families: ", ::dlerror());
+        using List = const rocm_ck_family* const* (*)();
+        const auto list = reinterpret_cast<List>(::dlsym(opened, "rocm_ck_exported_families"));
+        if (list == nullptr)
+            throw Error(ROCM_CK_INVALID_ARGUMENT, library,
+                        " exports no families: see ROCM_CK_EXPORT_FAMILIES");
+        for (const rocm_ck_family* const* family = list(); *family != nullptr; ++family)
+            options.families.push_back(*family);
+        options.directories.push_back(std::filesystem::canonical(path).parent_path() / "rocm_ck");
+    }
+    return Catalog(options);
+}
 
 Device deviceFor(const Catalog& catalog, const std::optional<std::string>& named,
                  const std::string& pattern) {

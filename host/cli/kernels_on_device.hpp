@@ -9,6 +9,9 @@
 
 namespace rocm_ck::cli {
 
+/// With the op families that these shared libraries export.
+Catalog openCatalog(const std::vector<std::string>& libraries);
+
 /// The named device, else the best one for a kernel that matches. Starts its runtime.
 Device deviceFor(const Catalog& catalog, const std::optional<std::string>& named,
                  const std::string& pattern);

@@ -6,8 +6,9 @@
 #include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 #include "cli/stopwatch.hpp"
+#include "ops/random_memory.hpp"
 #include "ops/shape_list.hpp"
-#include "ops/tuners.hpp"
+#include "ops/table_tensors.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -20,24 +21,24 @@ using namespace host;
 
 namespace {
 
+struct Rival : InstalledKernel {
+    DeclaredKernel declared;
+};
+
 /// The kernels that compute one thing, and so compete.
 struct Operation {
-    const Tuner* tuner = nullptr;
-    std::vector<InstalledKernel> kernels;
+    std::vector<Rival> kernels;
     std::vector<Sizes> shapes;
 };
 
 /// A table that left out some of an operation's kernels would keep them from being chosen, so the
 /// pattern picks whole operations.
-std::vector<Operation> operationsMatching(const std::vector<InstalledKernel>& kernels,
+std::vector<Operation> operationsMatching(const Catalog& catalog, Device device,
                                           const std::string& pattern) {
     std::map<std::uint64_t, Operation> by_key;
-    for (const InstalledKernel& kernel : kernels)
-        if (const Tuner* tuner = tunerFor(kernel.family);
-            tuner != nullptr && kernel.reason == "ok") {
-            by_key[kernel.operation_key].tuner = tuner;
-            by_key[kernel.operation_key].kernels.push_back(kernel);
-        }
+    for (const InstalledKernel& kernel : kernelsOn(catalog, device, ""))
+        if (const std::optional<DeclaredKernel> declared = DeclaredKernel::of(catalog, kernel))
+            by_key[kernel.operation_key].kernels.push_back({kernel, *declared});
     std::vector<Operation> operations;
     for (auto& [key, operation] : by_key)
         if (std::ranges::any_of(operation.kernels, [&](const InstalledKernel& kernel) {
@@ -48,14 +49,14 @@ std::vector<Operation> operationsMatching(const std::vector<InstalledKernel>& ke
     return operations;
 }
 
-std::vector<Sizes> readShapes(const std::string& path, const Tuner& tuner) {
+std::vector<Sizes> readShapes(const std::string& path, const DeclaredKernel& kernel) {
     constexpr std::uint64_t kMaxBytes = 4 << 20;
     return reading(path, [&] {
         const File file(path);
         if (file.size() > kMaxBytes)
             throw Malformed("a list of shapes has at most ", sizeText(kMaxBytes));
-        return parseShapeList(file.read(0, file.size()).view(), tuner.size_names,
-                              tuner.required_sizes);
+        return parseShapeList(file.read(0, file.size()).view(), kernel.listedNames(),
+                              kernel.requiredSizes());
     });
 }
 
@@ -76,17 +77,22 @@ public:
     /// Lines for the table, the fastest first.
     std::vector<std::string> time(const Operation& operation, const Sizes& sizes,
                                   RandomMemory& memory) {
-        std::multimap<double, const InstalledKernel*> times;
-        for (const InstalledKernel& kernel : operation.kernels)
-            if (const std::optional<Args> args = operation.tuner->makeArgs(kernel, sizes, memory))
-                times.emplace(timeKernel(kernel, sizes, *args, memory,
-                                         times.empty() ? kNever : times.begin()->first),
-                              &kernel);
+        std::multimap<double, const Rival*> times;
+        detail::SizeValues all_sizes{};
+        for (const Rival& kernel : operation.kernels)
+            if (const auto taken = kernel.declared.sizesFor(sizes)) {
+                all_sizes = *taken;
+                const Args args = randomArgs(kernel.declared, all_sizes, memory);
+                if (const auto problem = kernel.declared.problemOf(args))
+                    times.emplace(timeKernel(kernel, *problem, args, memory,
+                                             times.empty() ? kNever : times.begin()->first),
+                                  &kernel);
+            }
         std::vector<std::string> lines;
         for (const auto& [time, kernel] : times) {
             Timing timing{facts_.target.processor, facts_.compute_units, kernel->operation_key,
                           kernel->fingerprint, static_cast<std::uint64_t>(std::ceil(time))};
-            std::ranges::copy(sizes, timing.problem.begin());
+            timing.problem = all_sizes;
             lines.push_back(cat(timing.str(), " # ", printable(kernel->name), "\n"));
             if (lines.size() == 1)
                 printLine(
@@ -99,11 +105,19 @@ public:
 private:
     static constexpr double kNever = std::numeric_limits<double>::infinity();
 
-    double timeKernel(const InstalledKernel& installed, const Sizes& sizes, Args args,
+    static Args randomArgs(const DeclaredKernel& kernel, const detail::SizeValues& sizes,
+                           RandomMemory& memory) {
+        return kernel.argsFor(
+            sizes, 0, false, [&](const TensorEntry& entry, const TensorPlan& plan) {
+                return entry.contents == TensorEntry::Contents::Numbers
+                           ? memory.tensor(entry.slot, entry.dtype, plan.elements)
+                           : memory.indices(entry.slot, kernel.indicesOf(entry, sizes));
+            });
+    }
+
+    double timeKernel(const InstalledKernel& installed, const ProblemValues& problem, Args args,
                       RandomMemory& memory, double best) {
         const Kernel kernel = catalog_.load(device_, installed.name).value();
-        ProblemValues problem{};
-        std::ranges::copy(sizes, problem.begin());
         args.workspace_ptr = memory.tensor(
             kMaxTensors, DataType::U8, static_cast<double>(kernel.workspaceSize(problem).value()));
         const auto work = [&](void* stream) { kernel.launch(args, stream).orThrow(); };
@@ -162,16 +176,21 @@ int runTune(const MachineCall& call) {
     if (call.shapes && identityOf(call.output) &&
         identityOf(call.output) == identityOf(*call.shapes))
         throw Error(ROCM_CK_INVALID_ARGUMENT, "the output would replace the input ", *call.shapes);
-    const Catalog catalog;
+    const Catalog catalog = openCatalog(call.families);
     const Device device = deviceFor(catalog, call.device, call.name);
-    std::vector<Operation> operations =
-        operationsMatching(kernelsOn(catalog, device, ""), call.name);
+    std::vector<Operation> operations = operationsMatching(catalog, device, call.name);
+    // A list has one family's sizes. Where GEMM is among several, it is GEMM's.
+    const auto is_gemm = [](const Operation& each) { return each.kernels[0].family == "gemm"; };
+    if (call.shapes && std::ranges::any_of(operations, is_gemm))
+        std::erase_if(operations, std::not_fn(is_gemm));
     if (operations.empty())
         throw Error(ROCM_CK_NO_KERNEL, "nothing was timed on ", device.name(), ": ",
                     whyNone(catalog, device, call.name, "none that matches can be tuned"));
-    for (Operation& operation : operations)
-        operation.shapes = call.shapes ? readShapes(*call.shapes, *operation.tuner)
-                                       : operation.tuner->builtinShapes(device.name() == "cpu");
+    for (Operation& operation : operations) {
+        const DeclaredKernel& any = operation.kernels[0].declared;
+        operation.shapes =
+            call.shapes ? readShapes(*call.shapes, any) : any.builtinShapes(device.name() == "cpu");
+    }
 
     OutputFile table(call.output);
     table.write(tuningTableHeading());

@@ -6,7 +6,6 @@
 #include "object/elf.hpp"
 #include "object/ptx.hpp"
 
-#include <rocm_ck/args.hpp>
 #include <rocm_ck/family.hpp>
 
 #include <algorithm>
@@ -131,6 +130,8 @@ ObjectContents readContents(Bytes bytes) {
         contents.functions = readAmdFunctions(elf, contents);
     } else if (std::ranges::count(symbols, detail::kCpuMarker, &ElfSymbol::name) > 0) {
         contents.target = "cpu";
+        contents.version =
+            static_cast<int>(std::ranges::count(symbols, detail::kCpuFmaMarker, &ElfSymbol::name));
         contents.functions = readCpuFunctions(elf, symbols);
     } else {
         throw Malformed("it is an ELF file without GPU code");
@@ -157,7 +158,8 @@ void completeNvidiaFunction(Function& function) {
 void checkAgreement(const Descriptor& descriptor, const Function& function) {
     const detail::DescriptorHeader& claim = descriptor.header;
     const bool takes_args =
-        function.parameters.size() == 1 && function.parameters[0].size == sizeof(Args);
+        function.parameters.size() == 1 &&
+        (claim.parameter_bytes != 0 || function.parameters[0].size == sizeof(Args));
     const bool is_compiled_so =
         function.wavefront_size == 0 ||
         (function.wavefront_size == claim.wavefront_size && function.lds_bytes <= claim.lds_bytes);
@@ -176,7 +178,7 @@ KernelInfo schemaKernel(Descriptor descriptor, FunctionsBySymbol& functions, boo
     KernelInfo kernel{descriptor.name, std::nullopt, {}};
     // What else a later version means is unknown. The loader will skip it, with that reason.
     const bool understood = descriptor.header.version == detail::kDescriptorVersion;
-    if (understood && (descriptor.header.passes < 1 || descriptor.header.passes > kMaxPasses))
+    if (understood && (descriptor.header.passes < 1 || descriptor.header.passes > kMaxPlanSteps))
         throw Malformed("kernel '", kernel.name, "' claims ", descriptor.header.passes, " passes");
     for (int pass = 0; understood && pass < descriptor.header.passes; ++pass) {
         const std::string prefix =

@@ -52,7 +52,8 @@ struct ObjectContents {
 
 struct CodeObject {
     std::string target;
-    int version = 0; ///< AMD's code object version, or the oldest CUDA driver that loads it, or 0
+    int version = 0; ///< AMD's code object version; the oldest CUDA driver that loads it; on `cpu`,
+                     ///< 1 if it needs FMA
     std::vector<KernelInfo> kernels;
 };
 

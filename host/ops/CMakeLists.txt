@@ -1,7 +1,7 @@
-# Each folder gives the library its families.cpp, and the tool its other sources.
-file(GLOB family_sources CONFIGURE_DEPENDS */families.cpp)
+# Each folder gives the library its families.cpp and recipes.cpp, and the tool its other sources.
+file(GLOB family_sources CONFIGURE_DEPENDS */families.cpp */recipes.cpp)
 file(GLOB check_sources CONFIGURE_DEPENDS *.cpp */*.cpp)
-list(FILTER check_sources EXCLUDE REGEX "families\\.cpp$")
+list(FILTER check_sources EXCLUDE REGEX "(families|recipes)\\.cpp$")
 function(rocm_ck_list_folders output source)
     file(GLOB folders CONFIGURE_DEPENDS */${source})
     list(TRANSFORM folders REPLACE "^.*/([^/]+)/[^/]+$" "ROCM_CK_OP_FOLDER(\\1)")
@@ -9,7 +9,7 @@ function(rocm_ck_list_folders output source)
     file(CONFIGURE OUTPUT generated/${output} CONTENT "${folders}\n")
 endfunction()
 rocm_ck_list_folders(op_folders.inc families.cpp)
-rocm_ck_list_folders(tuned_folders.inc tune.cpp)
+rocm_ck_list_folders(recipe_folders.inc recipes.cpp)
 target_include_directories(rocm_ck_private INTERFACE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 target_sources(rocm_ck_host PRIVATE builtin_families.cpp ${family_sources})

@@ -24,5 +24,21 @@ Families builtinFamilies() {
     }();
     return *all;
 }
+#undef ROCM_CK_OP_FOLDER
+
+#define ROCM_CK_OP_FOLDER(folder)                                                                  \
+    namespace folder {                                                                             \
+    Recipes recipes();                                                                             \
+    }
+#include "recipe_folders.inc"
+#undef ROCM_CK_OP_FOLDER
+
+std::vector<NamedRecipe> builtinRecipes() {
+    std::vector<NamedRecipe> all;
+    const auto add = [&](Recipes more) { all.insert(all.end(), more.begin(), more.end()); };
+#define ROCM_CK_OP_FOLDER(folder) add(folder::recipes());
+#include "recipe_folders.inc"
+    return all;
+}
 
 } // namespace rocm_ck::host

@@ -31,7 +31,10 @@ CheckOutcome runTrials(const std::vector<Trial>& trials, Name name, Run run) {
 /// May throw Failure.
 using CheckKernel = CheckOutcome (*)(const Catalog&, Device, const InstalledKernel&);
 
-/// Asks each folder's `FOLDER::checkFor()`. Null for a family that has no reference here.
+/// For any family that has a table.
+CheckOutcome checkByTable(const Catalog& catalog, Device device, const InstalledKernel& installed);
+
+/// Asks each folder's `FOLDER::checkFor()`. Null for a family that has no trials of its own.
 CheckKernel checkFor(std::string_view family);
 
 } // namespace rocm_ck::host

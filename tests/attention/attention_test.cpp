@@ -160,10 +160,9 @@ TEST(Attention, QueriesNeedNoPointersAndNameWhatIsMissing) {
     EXPECT_EQ(queryAttentionBackward(catalog(), device().name(), attention, gradients).kernel,
               "fmha_bwd_dqdkdv_f16_d64_causal");
     gradients.deterministic = true;
-    expectRefusal(queryAttentionBackward(catalog(), device().name(), attention, gradients),
-                  ROCM_CK_NO_KERNEL,
-                  "fmha_bwd_dqdkdv with dtype=FP16, hdim_q=64, hdim_v=64, "
-                  "mask_type=TOP_LEFT_CAUSAL, is_deterministic=1");
+    expectRefusal(
+        queryAttentionBackward(catalog(), device().name(), attention, gradients), ROCM_CK_NO_KERNEL,
+        "hdim_v=64, mode=BATCH, bias_type=NONE, mask_type=TOP_LEFT_CAUSAL, is_deterministic=1");
     expectRefusal(runAttention(catalog(), device(), attention), ROCM_CK_INVALID_ARGUMENT,
                   "null pointer ('Q'");
 }
@@ -210,16 +209,18 @@ TEST(Attention, RefusesBadArguments) {
 TEST(Attention, RefusesScalarsThatContradictEachOther) {
     using namespace fmha_bwd_dqdkdv_slots;
     Operation operation({.mask = TOP_LEFT_CAUSAL, .dropout = {0.5F}});
-    operation.gradients.deterministic = true;
-    const detail::fmha::Workspace workspace(operation.attention, operation.gradients, nullptr);
-    const auto valid =
-        std::get<1>(backwardLaunches(operation.attention, operation.gradients, workspace));
+    constexpr auto kSpec = makeSpec(FmhaBwdDQDKDVConfig{
+        {DataType::FP16, 64, 64, FmhaMode::BATCH},
+        {.mask_type = TOP_LEFT_CAUSAL, .has_dropout = true, .is_deterministic = true}});
+    const Args valid = gradientArgs(operation.args(), Scratch(operation.args(), kSpec, nullptr));
     const auto refuses = [&](int slot, ScalarValue value, const char* words) {
-        auto launch = valid;
-        detail::at(launch.args.scalars, slot) = value;
+        Args args = valid;
+        detail::at(args.scalars, slot) = value;
         FmhaProblem problem;
-        EXPECT_TRUE(valid.read(problem, false));
-        expectRefusal(launch.read(problem, false), ROCM_CK_INVALID_ARGUMENT, words);
+        Verdict verdict;
+        EXPECT_TRUE(Family<FmhaBwdDQDKDVSpec>::readProblem(kSpec, valid, problem, Rules(verdict)));
+        EXPECT_FALSE(Family<FmhaBwdDQDKDVSpec>::readProblem(kSpec, args, problem, Rules(verdict)));
+        EXPECT_THAT(verdict.message(), HasSubstr(words));
     };
     refuses(SCALE, {.f32 = 0.5F}, "times log2(e)");
     refuses(P_UNDROP, {.f32 = 0.5F}, "1 / RP_UNDROP");

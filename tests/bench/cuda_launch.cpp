@@ -6,7 +6,7 @@
 #include "timing.hpp"
 
 #include <rocm_ck/gemm_spec.hpp>
-#include <rocm_ck/host.hpp>
+#include <rocm_ck/operators.hpp>
 
 #include <cstdio>
 
@@ -28,9 +28,11 @@ void check(int status) {
 struct ByHand {
     void* function = nullptr;
     GridDim grid;
+    detail::gemm::Parameters parameters{};
     detail::DescriptorHeader shape{};
 
-    ByHand(const CudaDriver& cuda, const Catalog& catalog, const Availability& answer) {
+    ByHand(const CudaDriver& cuda, const Catalog& catalog, const Availability& answer,
+           const Args& args) {
         const std::vector<InstalledKernel> all = catalog.list().value();
         const InstalledKernel& installed = *std::ranges::find_if(all, [&](const auto& each) {
             return each.name == answer.kernel && each.pack == answer.pack;
@@ -41,8 +43,11 @@ struct ByHand {
         const KernelInfo& info =
             *std::ranges::find(object.kernels, answer.kernel, &KernelInfo::name);
         shape = info.descriptor.value_or(Descriptor{}).header;
-        grid = launchPlan(decodeSpec<GemmSpec>(installed.encoding).value, {kSize, kSize, kSize}, 1)
-                   .grids[0];
+        const GemmSpec spec = decodeSpec<GemmSpec>(installed.encoding).value;
+        const GemmProblem problem{kSize, kSize, kSize};
+        const LaunchPlan plan = launchPlan(spec, problem, 1);
+        grid = plan.grids[0];
+        parameters = Family<GemmSpec>::lower(spec, args, problem, plan);
         void* module = nullptr;
         check(cuda.moduleLoadDataEx(&module, image.c_str(), 0, nullptr, nullptr));
         check(cuda.moduleGetFunction(&function, module, info.passes[0].symbol.c_str()));
@@ -90,18 +95,18 @@ int main() try {
     const std::vector<std::uint16_t> ones(std::size_t{kSize} * kSize, 0x3c00);
     const DeviceBuffer operand = DeviceBuffer::copyOf(device, ones).value();
     const DeviceBuffer product = DeviceBuffer::copyOf(device, ones).value();
-    Args args = Arguments(kProduct)
-                    .tensor("a", operand.data(), {kSize, kSize})
-                    .tensor("b", operand.data(), {kSize, kSize})
-                    .tensor("c", product.data(), {kSize, kSize})
-                    .args();
+    const Args args = Arguments(kProduct)
+                          .tensor("a", operand.data(), {kSize, kSize})
+                          .tensor("b", operand.data(), {kSize, kSize})
+                          .tensor("c", product.data(), {kSize, kSize})
+                          .args();
 
     const CudaDriver cuda = CudaDriver::open();
     void* context = nullptr;
     check(cuda.primaryCtxRetain(&context, 0));
     check(cuda.ctxPushCurrent(context));
-    const ByHand hand(cuda, catalog, catalog.query(device, query));
-    void* parameter = &args;
+    ByHand hand(cuda, catalog, catalog.query(device, query), args);
+    void* parameter = &hand.parameters;
     const auto direct = [&] {
         check(cuda.launchKernel(hand.function, hand.grid.x, hand.grid.y, hand.grid.z,
                                 hand.shape.workgroup_size, 1, 1, hand.shape.lds_bytes, nullptr,
@@ -110,6 +115,12 @@ int main() try {
     std::printf("%s\n\n| Launch | librocm_ck | cuLaunchKernel | Ratio |\n|---|--:|--:|--:|\n",
                 kernel.name());
     compare("cuLaunchKernel against itself", device, direct, direct);
+    NamedOperation prepared = operationOf(
+        catalog, GemmCall{{operand.data(), DataType::FP16, {kSize, kSize}, {kSize, 1}},
+                          {operand.data(), DataType::FP16, {kSize, kSize}, {1, kSize}},
+                          {product.data(), DataType::FP16, {kSize, kSize}, {kSize, 1}}});
+    prepared.prepare(device).orThrow();
+    compare("A prepared operation", device, direct, [&] { prepared.run().orThrow(); });
     compare("A loaded kernel", device, direct, [&] { kernel.launch(args).orThrow(); });
     compare("Chosen by Signature and size before each launch", device, direct,
             [&] { catalog.load(device, query)->launch(args).orThrow(); });

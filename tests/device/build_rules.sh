@@ -61,7 +61,7 @@ export CCACHE_DIR=$PWD/cache
 for directory in first second; do
     expect 0 '' cmake -S . -B $directory -G Ninja -DFILTER= -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
         -DROCM_CK_TARGETS='cpu;sm_90;gfx942;gfx12-generic;gfx1201' -DROCM_CK_PTXAS=OFF \
-        -DMORE='SHARE_CODE;PRECOMPILE_HEADERS;value.h;COMPILE_OPTIONS;-w' '-DTWO_FOR=gfx942;sm_90'
+        -DMORE='SHARE_CODE;PRECOMPILE_HEADERS;value.h;COMPILE_OPTIONS;-Werror;-Wno-ignored-attributes' '-DTWO_FOR=gfx942;sm_90'
     ccache --zero-stats >/dev/null
     expect 0 '' ninja -C $directory small.objects/cpu/one.co packs/small_{sm_90,gfx942,gfx1201}.kpack
 done

@@ -20,15 +20,18 @@
 namespace rocm_ck {
 
 /// What to ask a Catalog for: a name, or a Request with or without a problem.
-class Query {
+class ROCM_CK_LAYOUT(v2) Query {
 public:
     Query(const char* name) : name_(name) {}
     Query(std::string name) : name_(std::move(name)) {}
 
     template <class Spec>
     Query(const Request<Spec>& request)
-        : family_(Family<Spec>::name.data()), operation_key_(request.operation_key),
-          fingerprint_(request.fingerprint) {}
+        : operation_key_(request.operation_key), fingerprint_(request.fingerprint),
+          words_(request.words) {
+        if (words_.message().empty())
+            words_.append(Family<Spec>::name);
+    }
 
     /// Kernels that need more than `workspace_limit` bytes are passed over, unless one is pinned.
     template <class Spec>
@@ -43,8 +46,9 @@ public:
 
     /// Points into this object.
     rocm_ck_request request() const {
-        return {family_ == nullptr ? name_.c_str() : nullptr,
-                family_,
+        const bool by_name = words_.message().empty();
+        return {by_name ? name_.c_str() : nullptr,
+                by_name ? nullptr : words_.message().data(),
                 operation_key_,
                 fingerprint_,
                 problem_size_ > 0 ? problem_.data() : nullptr,
@@ -54,9 +58,9 @@ public:
 
 private:
     std::string name_;
-    const char* family_ = nullptr;
     std::uint64_t operation_key_ = 0;
     std::uint64_t fingerprint_ = 0;
+    Verdict words_;
     std::array<std::int64_t, ROCM_CK_PROBLEM_VALUES> problem_{};
     std::size_t problem_size_ = 0;
     std::int64_t workspace_limit_ = 0;
@@ -70,6 +74,23 @@ struct Availability : Status {
     std::string pack;
     std::string package; ///< that would help, if one would
 };
+
+namespace detail {
+
+inline Availability takeAnswer(rocm_ck_status code, rocm_ck_records* records) {
+    auto answers = takeRecords<Availability>(records, [&](auto field) {
+        return Availability{Status(code, field("message")),
+                            field("provisional") == "true",
+                            field("target"),
+                            field("kernel"),
+                            field("code_target"),
+                            field("pack"),
+                            field("package")};
+    });
+    return answers.empty() ? Availability{Status(code), false, {}, {}, {}, {}, {}} : answers[0];
+}
+
+} // namespace detail
 
 struct InstalledKernel {
     std::string name;   ///< empty for a pack that cannot be read
@@ -116,6 +137,11 @@ public:
     Status launch(const Arguments& arguments, void* stream = nullptr) const {
         if (!arguments.verdict())
             return {ROCM_CK_INVALID_ARGUMENT, std::string(arguments.verdict().message())};
+        if (const std::uint64_t own = rocm_ck_kernel_operation_key(handle());
+            own != 0 && arguments.operationKey() != 0 && arguments.operationKey() != own)
+            return {ROCM_CK_INVALID_ARGUMENT,
+                    std::string("kernel '") + name() +
+                        "': the Arguments were made for another operation"};
         Status status = launchTyped(arguments.args(), arguments.scalarTypes().data(), stream);
         if (!status)
             status = withCallersNames(status, arguments.slots());
@@ -200,16 +226,7 @@ public:
         const rocm_ck_request request = what.request();
         rocm_ck_records* records = nullptr;
         const rocm_ck_status code = rocm_ck_query(handle(), where.c_str(), &request, &records);
-        auto answers = detail::takeRecords<Availability>(records, [&](auto field) {
-            return Availability{Status(code, field("message")),
-                                field("provisional") == "true",
-                                field("target"),
-                                field("kernel"),
-                                field("code_target"),
-                                field("pack"),
-                                field("package")};
-        });
-        return answers.empty() ? Availability{Status(code), false, {}, {}, {}, {}, {}} : answers[0];
+        return detail::takeAnswer(code, records);
     }
 
     Availability query(Device device, const Query& what) const {

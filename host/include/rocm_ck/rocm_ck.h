@@ -93,7 +93,7 @@ enum { ROCM_CK_PROBLEM_VALUES = 16 };
 /* Zero it first, then set `name` or `operation_key`. */
 typedef struct rocm_ck_request {
     const char* name;   /* of a kernel, or of an entry in a pack */
-    const char* family; /* used in messages */
+    const char* family; /* for messages: its name, or "NAME: key=value, key=value" */
     uint64_t operation_key;
     uint64_t fingerprint;    /* 0 takes any kernel for the operation */
     const int64_t* problem;  /* the family's sizes, such as M, N, K; null takes any kernel */
@@ -126,6 +126,8 @@ ROCM_CK_API rocm_ck_status rocm_ck_preload(rocm_ck_catalog* catalog, rocm_ck_dev
                                            const rocm_ck_request* request);
 
 ROCM_CK_API const char* rocm_ck_kernel_name(const rocm_ck_kernel* kernel);
+/* 0 for a kernel without a schema. */
+ROCM_CK_API uint64_t rocm_ck_kernel_operation_key(const rocm_ck_kernel* kernel);
 /* The bytes that a schema kernel needs behind Args::workspace_ptr for a problem. */
 ROCM_CK_API rocm_ck_status rocm_ck_workspace_size(const rocm_ck_kernel* kernel,
                                                   const int64_t* problem, size_t problem_size,

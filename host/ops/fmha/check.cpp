@@ -2,15 +2,10 @@
 #include "ops/checks.hpp"
 #include "ops/fmha/trial.hpp"
 
-#include <rocm_ck/attention.hpp>
-
 #include <functional>
 
 namespace rocm_ck::host::fmha {
 namespace {
-
-namespace launches = detail::fmha;
-namespace slots = fmha_bwd_dqdkdv_slots;
 
 /// What a spec says about the problems that its kernel takes.
 struct Subject {
@@ -101,7 +96,7 @@ TrialTensor& addScoreExtras(Trial& trial, const Case& one, Device device, Args& 
             sequence.inputs.top_left = true;
     }
     TrialTensor& drawn = trial.likeScores("RANDVAL", DataType::U8);
-    if (launches::hasDropout(trial.attention) && one.shape.awkward)
+    if (trial.attention.dropout.probability > 0 && one.shape.awkward)
         args.tensors[slots::RANDVAL] = drawn.upload(device);
     return drawn;
 }
@@ -114,7 +109,7 @@ void compareDrawn(const Args& args, TrialTensor& drawn, const Trial::Sequence& s
     Cube<Bounded> bytes(in.q.heads, in.q.rows, in.k.rows);
     bytes.forEach([&](int head, int query, int key) {
         bytes(head, query, key) = {
-            static_cast<double>(launches::DropoutStream::topByte(in.draw(head, query, key))),
+            static_cast<double>(detail::fmha::DropoutStream::topByte(in.draw(head, query, key))),
             in.isVisible(query, key) ? 0 : kInfinity};
     });
     drawn.compare(sequence.queries, bytes);
@@ -136,7 +131,7 @@ CheckOutcome checkForward(const Catalog& catalog, Device device, const Installed
         trial.attention.out = out.upload(device);
         if (wants_lse)
             trial.attention.lse = lse.upload(device);
-        Args args = launches::forwardLaunch(trial.attention).args;
+        Args args = forwardArgs(trial.args());
         TrialTensor& drawn = addScoreExtras(trial, one, device, args);
         kernel.launch(args).orThrow();
         trial.download();
@@ -177,9 +172,9 @@ CheckOutcome checkRowSums(const Catalog& catalog, Device device, const Installed
             });
         }
         trial.attention.out = out.upload(device);
-        const auto launch =
-            launches::rowSumsLaunch(trial.attention, trial.gradients.d_out, sums.upload(device));
-        kernel.launch(launch.args).orThrow();
+        Scratch scratch;
+        scratch.row_sums = sums.upload(device);
+        kernel.launch(rowSumArgs(trial.args(), scratch)).orThrow();
         trial.download();
         for (std::size_t i = 0; i < expected.size(); ++i)
             sums.compare(trial.sequences[i].queries, expected[i]);
@@ -200,6 +195,12 @@ struct Accumulator {
           uses_lists(deterministic && one.shape.awkward),
           shift(uses_lists && trial.attention.mode == FmhaMode::GROUP ? 2 : 0),
           tensor(trial.likeQ("DQ_ACC", DataType::FP32, splits + (uses_lists ? 1 : 0))) {}
+
+    Scratch upload(Device device) const {
+        Scratch scratch;
+        scratch.accumulator = tensor.upload(device);
+        return scratch;
+    }
 
     Place placeOf(const Trial::Sequence& sequence) const {
         return {sequence.queries.batch, sequence.queries.first_row + shift};
@@ -243,8 +244,7 @@ std::string runGradients(const FmhaBwdDQDKDVSpec& spec, const Kernel& kernel, De
     trial.gradients.d_k = d_k.upload(device);
     trial.gradients.d_v = d_v.upload(device);
     trial.gradients.d_bias = d_bias.upload(device);
-    Args args =
-        launches::mainLaunch(trial.attention, trial.gradients, {}, d_q.tensor.upload(device)).args;
+    Args args = gradientArgs(trial.args(), d_q.upload(device));
     d_q.addLists(trial, args, slots::NSPLITS, slots::DQ_ACC_BATCH_OFFSET);
     TrialTensor& drawn = addScoreExtras(trial, one, device, args);
 
@@ -296,7 +296,7 @@ CheckOutcome checkConversion(const Catalog& catalog, Device device,
                           1,
                           spec.pad_hdim_q ? 1 : 0,
                           0,
-                          spec.pad_seqlen_q ? 1 : launches::kAccumulatorRows};
+                          spec.pad_seqlen_q ? 1 : detail::fmha::kAccumulatorRows};
     return runCases(device, subject, [&](Trial& trial, const Case& one) {
         const Accumulator parts(trial, one, spec.is_deterministic);
         std::vector<Cube<Bounded>> expected;
@@ -314,9 +314,7 @@ CheckOutcome checkConversion(const Catalog& catalog, Device device,
         }
         TrialTensor& d_q = trial.likeQ("DQ", spec.dtype);
         trial.gradients.d_q = d_q.upload(device);
-        Args args =
-            launches::convertLaunch(trial.attention, trial.gradients, parts.tensor.upload(device))
-                .args;
+        Args args = conversionArgs(trial.args(), parts.upload(device), spec.mode);
         parts.addLists(trial, args, own::nsplitsSlot(spec), own::DQ_ACC_BATCH_OFFSET_GROUP);
         kernel.launch(args).orThrow();
         trial.download();

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "ops/fmha/reference.hpp"
+#include "ops/fmha/steps.hpp"
 
 #include <rocm_ck/attention_types.hpp>
 
@@ -173,6 +174,42 @@ public:
         lists_.push_back(DeviceBuffer::copyOf(device_, values).value());
         return {lists_.back().data(), makeShape(static_cast<index_t>(values.size())),
                 makeStrides(1)};
+    }
+
+    /// The whole operation's, for the functions of steps.hpp.
+    Args args() const {
+        using namespace slots;
+        const AttentionSequences& lists = attention.sequences;
+        const auto listOf = [](const index_t* entries, index_t count) {
+            return TensorArg{entries, makeShape(count), makeStrides(1)};
+        };
+        Args all{};
+        for (const auto& [slot, tensor] : std::initializer_list<std::pair<int, TensorArg>>{
+                 {Q, attention.q},
+                 {K, attention.k},
+                 {V, attention.v},
+                 {O, attention.out},
+                 {LSE, attention.lse},
+                 {BIAS, attention.bias},
+                 {DO, gradients.d_out},
+                 {DQ, gradients.d_q},
+                 {DK, gradients.d_k},
+                 {DV, gradients.d_v},
+                 {DBIAS, gradients.d_bias},
+                 {SEQSTART_Q, listOf(lists.starts_q, lists.count + 1)},
+                 {SEQSTART_K, listOf(lists.starts_k, lists.count + 1)},
+                 {SEQLEN_Q, listOf(lists.lengths_q, lists.count)},
+                 {SEQLEN_K, listOf(lists.lengths_k, lists.count)}})
+            detail::at(all.tensors, slot) = tensor;
+        all.scalars[RAW_SCALE].f32 = attention.scale;
+        all.scalars[RP_UNDROP].f32 = 1 - attention.dropout.probability;
+        all.scalars[DROP_SEED].u64 = attention.dropout.seed;
+        all.scalars[DROP_OFFSET].u64 = attention.dropout.offset;
+        all.scalars[WINDOW_SIZE_LEFT].i32 = attention.window_left;
+        all.scalars[WINDOW_SIZE_RIGHT].i32 =
+            attention.mask == FmhaMaskType::GENERIC ? attention.window_right : 0;
+        all.scalars[MASK_TYPE].i32 = static_cast<int>(attention.mask);
+        return all;
     }
 
     /// Waits for the device, and fetches every tensor.

@@ -56,10 +56,7 @@ CheckOutcome checkGemm(const Catalog& catalog, Device device, const InstalledKer
     std::vector<GemmTrial> trials = edgeTrials(spec);
     if (spec.tile_partitioner == TilePartitioner::StreamK)
         trials.push_back(sharedTilesTrial(spec, streamKWorkgroups(kernel, spec)));
-    // Every back end orders its tiles with the same source, and a HIP device may be an emulator,
-    // on which this trial would take longer than all the others together.
-    if (device.id().backend != ROCM_CK_BACKEND_HIP)
-        trials.push_back(manyTilesTrial(spec));
+    trials.push_back(manyTilesTrial(spec));
 
     return runTrials(
         trials, [](const GemmTrial& trial) { return trial.str(); },

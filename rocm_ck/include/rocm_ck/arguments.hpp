@@ -23,17 +23,8 @@ constexpr std::uint8_t scalarTag(DataType type) {
                                      1);
 }
 
-} // namespace detail
-
-/// Null pointers and, if `scalar_types` is given, scalar types. Each family checks its own shapes.
-constexpr bool checkSlots(const Slots& slots, const Args& args, const std::uint8_t* scalar_types,
-                          Rules rules) {
-    for (int i = 0; i < slots.num_tensors; ++i) {
-        const Slot& slot = detail::at(slots.tensors, i);
-        if (detail::at(args.tensors, i).ptr == nullptr && slot.name.len != 0 && !slot.optional)
-            return rules.reject("a tensor has a null pointer", "'", slot.name.view(), "', slot ",
-                                i);
-    }
+/// `scalar_types` may be null, and then nothing is known about them.
+constexpr bool checkScalarTypes(const Slots& slots, const std::uint8_t* scalar_types, Rules rules) {
     for (int i = 0; scalar_types != nullptr && i < slots.num_scalars; ++i) {
         const Slot& slot = detail::at(slots.scalars, i);
         if (slot.name.len == 0 || scalar_types[i] == detail::scalarTag(slot.dtype))
@@ -47,12 +38,27 @@ constexpr bool checkSlots(const Slots& slots, const Args& args, const std::uint8
     return true;
 }
 
+} // namespace detail
+
+/// Null pointers and, if `scalar_types` is given, scalar types, for a family without a FamilyTable.
+constexpr bool checkSlots(const Slots& slots, const Args& args, const std::uint8_t* scalar_types,
+                          Rules rules) {
+    for (int i = 0; i < slots.num_tensors; ++i) {
+        const Slot& slot = detail::at(slots.tensors, i);
+        if (detail::at(args.tensors, i).ptr == nullptr && slot.name.len != 0 && !slot.optional)
+            return rules.reject("a tensor has a null pointer", "'", slot.name.view(), "', slot ",
+                                i);
+    }
+    return detail::checkScalarTypes(slots, scalar_types, rules);
+}
+
 /// Calls can be chained. The first mistake is kept, and a launch reports it.
-class Arguments {
+class ROCM_CK_LAYOUT(v2) Arguments {
 public:
     constexpr explicit Arguments(const Slots& slots) : slots_(slots) {}
     template <class Spec>
-    constexpr explicit Arguments(const Request<Spec>& request) : slots_(request.slots) {}
+    constexpr explicit Arguments(const Request<Spec>& request)
+        : slots_(request.slots), operation_key_(request.operation_key) {}
 
     /// A tensor without gaps, in the layout that the spec gives it.
     constexpr Arguments& tensor(std::string_view name, const void* data, const Shape& lengths) {
@@ -66,6 +72,17 @@ public:
                                 const Strides& strides) {
         return forTensor(
             name, [&](int slot) { detail::at(args_.tensors, slot) = {data, lengths, strides}; });
+    }
+
+    /// With its dtype stated, which is then checked.
+    constexpr Arguments& tensor(std::string_view name, DataType dtype, const void* data,
+                                const Shape& lengths, const Strides& strides) {
+        return forTensor(name, [&](int slot) {
+            if (const Slot& declared = detail::at(slots_.tensors, slot); !declared.takes(dtype))
+                Rules(verdict_).reject("a tensor has the wrong dtype", "'", name, "' is ",
+                                       declared.dtype, " but was given as ", dtype);
+            detail::at(args_.tensors, slot) = {data, lengths, strides};
+        });
     }
 
     constexpr Arguments& batchStride(std::string_view name, long_index_t elements) {
@@ -104,7 +121,9 @@ public:
     constexpr const Args& args() const { return args_; }
     constexpr const Slots& slots() const { return slots_; }
     constexpr const ScalarTypes& scalarTypes() const { return scalar_types_; }
-    /// No if a name was unknown.
+    /// Of the request that they were made for, or 0.
+    constexpr std::uint64_t operationKey() const { return operation_key_; }
+    /// No if a name was unknown, or a dtype wrong.
     constexpr const Verdict& verdict() const { return verdict_; }
 
 private:
@@ -153,6 +172,7 @@ private:
     Args args_{};
     ScalarTypes scalar_types_{};
     Verdict verdict_;
+    std::uint64_t operation_key_ = 0;
 };
 
 } // namespace rocm_ck

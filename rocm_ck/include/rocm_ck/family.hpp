@@ -32,8 +32,14 @@ struct Slot {
     FixedString<24> name{};
     DataType dtype = DataType::FP32;
     Layout layout = Layout::Row;
-    bool optional = false; ///< may be a null pointer
+    bool optional = false;        ///< may be a null pointer
+    bool takes_same_size = false; ///< any dtype with as many bits will do
+
+    constexpr bool takes(DataType given) const {
+        return given == dtype || (takes_same_size && dataTypeBits(given) == dataTypeBits(dtype));
+    }
 };
+static_assert(sizeof(Slot) == 32, "programs that are already built depend on this layout");
 
 struct Slots {
     int num_tensors = 0;
@@ -44,6 +50,8 @@ struct Slots {
 
 /// A spec may need several kernels, launched in order, such as products and then their sum.
 inline constexpr int kMaxPasses = 2;
+/// With a StepPlan in place of a LaunchPlan.
+inline constexpr int kMaxPlanSteps = 8;
 
 /// What is fixed when a spec is compiled for a target.
 struct KernelShape {
@@ -94,8 +102,8 @@ constexpr Verdict canRun(const Spec& spec, const typename Family<Spec>::Problem&
 
 /// The grids and the workspace for a problem that canRun() accepts.
 template <FamilySpec Spec>
-constexpr LaunchPlan launchPlan(const Spec& spec, const typename Family<Spec>::Problem& problem,
-                                int compute_units) {
+constexpr auto launchPlan(const Spec& spec, const typename Family<Spec>::Problem& problem,
+                          int compute_units) {
     return Family<Spec>::plan(spec, problem, compute_units);
 }
 

@@ -75,7 +75,7 @@ constexpr Request<GemmSpec> requestFor(const Signature& signature, GemmPreshuffl
         return {};
     operation.pipeline = preshuffled.weights ? Pipeline::Preshuffle : Pipeline::V1;
     operation.preshuffle_scales = preshuffled.scales;
-    return {operationKey(operation), 0, Family<GemmSpec>::slots(operation)};
+    return requestLike(operation);
 }
 
 } // namespace detail::gemm

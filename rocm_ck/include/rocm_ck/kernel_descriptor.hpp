@@ -23,7 +23,7 @@ struct DescriptorHeader {
     std::uint16_t family_size;
     std::uint16_t name_size;
     std::uint16_t spec_size;
-    std::uint32_t reserved;
+    std::uint32_t parameter_bytes; ///< see parameterBytes(); 0 if the kernel takes Args
 };
 
 // Kernels and descriptors are instances of templates whose first argument is the fingerprint; a
@@ -34,6 +34,7 @@ inline constexpr std::string_view kKernelPrefix = "_Z14rocm_ck_kernelILm";
 // Code for the `cpu` target is a freestanding shared object. It has no metadata note, so it exports
 // a marker, and for each plain kernel NAME a CpuKernel called kCpuKernelPrefix + NAME.
 inline constexpr std::string_view kCpuMarker = "rocm_ck_cpu_abi_1";
+inline constexpr std::string_view kCpuFmaMarker = "rocm_ck_cpu_uses_fma";
 inline constexpr std::string_view kCpuKernelPrefix = "rocm_ck_cpu_kernel_";
 inline constexpr std::string_view kCpuEntryPrefix = "rocm_ck_cpu_entry_";
 inline constexpr int kMaxCpuParameters = 63;

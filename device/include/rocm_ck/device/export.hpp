@@ -1,7 +1,7 @@
 // Turns a constexpr list of variants into kernels that describe themselves.
 #pragma once
 
-#include <rocm_ck/args.hpp>
+#include <rocm_ck/declared_family.hpp>
 #include <rocm_ck/device/primitives.hpp>
 #include <rocm_ck/encoding.hpp>
 #include <rocm_ck/kernel_descriptor.hpp>
@@ -13,7 +13,8 @@
 namespace rocm_ck::device {
 
 /// A family specialises this for its specs, with a `static constexpr KernelShape kShape` and a
-/// `template <int Pass> ROCM_CK_DEVICE static void run(const Args&, char* lds)`.
+/// `template <int Pass> ROCM_CK_DEVICE static void run(const Parameters&, char* lds)`. Those are
+/// what the family's `lower` returns, or else Args.
 template <auto Spec>
 struct KernelFor;
 
@@ -55,7 +56,7 @@ struct Exported {
             {detail::kDescriptorVersion, Family<Spec>::contract, operationKey(kMade.value),
              fingerprint(kMade.value), kShape.workgroup_size, kShape.wavefront_size,
              kShape.lds_bytes, kShape.passes, kFamily.size(), kVariant.name.size(), kEncoded.size,
-             0},
+             detail::parameterBytes<Spec>()},
             {}};
         char* next = descriptor.text;
         for (const std::string_view text : {kFamily, kVariant.name})
@@ -75,9 +76,9 @@ template <unsigned long Fingerprint, class Variant>
 ROCM_CK_DETAIL_DATA extern constexpr decltype(Variant::describe()) rocm_ck_descriptor =
     Variant::describe();
 
-template <unsigned long Fingerprint, int Pass, class Variant, int Threads>
+template <unsigned long Fingerprint, int Pass, class Variant, int Threads, class Parameters>
 ROCM_CK_DETAIL_ENTRY(Threads)
-void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER args) {
+void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(Parameters) args) {
     using namespace rocm_ck::device;
     using Kernel = KernelFor<Variant::kMade.value>;
     [[maybe_unused]] constexpr int kBytes =
@@ -96,8 +97,11 @@ void instantiate() {
         constexpr unsigned long kFingerprint = fingerprint(Variant::kMade.value);
         constexpr KernelShape kShape = KernelFor<Variant::kMade.value>::kShape;
         (void)&rocm_ck_descriptor<kFingerprint, Variant>;
-        (void)&rocm_ck_kernel<kFingerprint, 0, Variant, kShape.workgroup_size>;
-        (void)&rocm_ck_kernel<kFingerprint, kShape.passes - 1, Variant, kShape.workgroup_size>;
+        []<int... Pass>(std::integer_sequence<int, Pass...>) {
+            ((void)&rocm_ck_kernel<kFingerprint, Pass, Variant, kShape.workgroup_size,
+                                   detail::ParametersOf<typename Variant::Spec, Pass>>,
+             ...);
+        }(std::make_integer_sequence<int, kShape.passes>{});
     } else {
         static_assert(isValidSomewhere(Variant::kVariant),
                       "a variant is valid on none of its targets");

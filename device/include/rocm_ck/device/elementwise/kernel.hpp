@@ -13,7 +13,7 @@ struct KernelFor<Spec> {
                                         elementwise::Transposition<Spec>::kLdsBytes};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char* lds) {
+    ROCM_CK_DEVICE static void run(const elementwise::Parameters& args, char* lds) {
         if constexpr (Spec.algorithm.transpose_tile != 0)
             elementwise::Transposition<Spec>::run(args, lds);
         else

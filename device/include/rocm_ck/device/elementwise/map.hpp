@@ -11,6 +11,7 @@ namespace rocm_ck::device::elementwise {
 
 using namespace streaming;
 using enum detail::elementwise::ElementwiseSlot;
+using detail::elementwise::Parameters;
 
 template <ElementwiseOp Op>
 ROCM_CK_DEVICE float activation(float x) {
@@ -40,43 +41,13 @@ class Map {
     using Out = Line<Spec.out_dtype>;
 
 public:
-    /// Merges the last dimensions into one run, as far as they have no gaps in any tensor.
-    ROCM_CK_DEVICE explicit Map(const Args& args)
-        : args_(args), outer_rank_(args.scalars[detail::elementwise::kRank].i32) {
-        // With a 32-bit index, gfx1250 code has a scaled scalar load that AMD's emulator misreads.
-#pragma nounroll
-        for (long_index_t last = outer_rank_ - 1; last >= 0; --last, --outer_rank_) {
-            const int length = args.tensors[kX].lengths[last];
-            bool joins = true;
-#pragma unroll
-            for (int slot = 0; slot < kTensors; ++slot)
-                joins &= args.tensors[slot].strides[last] == run_;
-            if (!joins && length > 1)
-                break;
-            run_ *= length;
-        }
-    }
+    ROCM_CK_DEVICE explicit Map(const Parameters& args) : args_(args) {}
 
     ROCM_CK_DEVICE void run() const {
-        long_index_t elements = run_;
-        long_index_t steps = outer_rank_ > 0 ? run_ : 0;
-#pragma nounroll
-        for (int dimension = 0; dimension < outer_rank_; ++dimension) {
-            const int length = args_.tensors[kX].lengths[dimension];
-            elements *= length;
-#pragma unroll
-            for (int slot = 0; slot < kTensors; ++slot)
-                steps |= length > 1 ? args_.tensors[slot].strides[dimension] : 0;
-        }
         const long_index_t first = long_index_t{blockIndex()} * kElements;
-        const auto count =
-            static_cast<int>(elements - first < kElements ? elements - first : kElements);
-        const bool aligned = input(kX).template fits<kWidth>() &&
-                             output().template fits<kWidth>() &&
-                             (!kIsBinary || input(kOther).template fits<kWidth>());
-        // Vectors are numbered in 32 bits, which is much quicker to divide.
-        if (aligned && steps % kWidth == 0 && count == kElements &&
-            elements < (long_index_t{kWidth} << 32))
+        const long_index_t left = args_.elements - first;
+        const auto count = static_cast<int>(left < kElements ? left : kElements);
+        if (args_.takes_vectors && count == kElements)
             return move<kWidth, kDepth>(static_cast<std::uint32_t>(first / kWidth + threadIndex()));
 #pragma nounroll
         for (int i = threadIndex(); i < count; i += kThreads)
@@ -96,9 +67,9 @@ private:
         for (int n = 0; n < Depth; ++n)
             rest[n] = first + n * kThreads;
         // From the run outwards. What is left at the end is the index in the first dimension.
-        auto length = static_cast<Number>(run_ / Width);
+        auto length = static_cast<Number>(args_.run / Width);
 #pragma nounroll
-        for (int dimension = outer_rank_; dimension >= 0; --dimension) {
+        for (int dimension = args_.rank; dimension >= 0; --dimension) {
             Number places[Depth];
 #pragma unroll
             for (int n = 0; n < Depth; ++n)
@@ -109,12 +80,12 @@ private:
                     rest[n] /= length;
                     places[n] -= rest[n] * length;
                 }
-                length = static_cast<Number>(args_.tensors[kX].lengths[dimension - 1]);
+                length = static_cast<Number>(args_.lengths[dimension - 1]);
             }
 #pragma unroll
             for (int slot = 0; slot < kTensors; ++slot) {
                 const long_index_t stride =
-                    dimension == outer_rank_ ? Width : args_.tensors[slot].strides[dimension];
+                    dimension == args_.rank ? Width : args_.tensors[slot].strides[dimension];
 #pragma unroll
                 for (int n = 0; n < Depth; ++n)
                     offsets[n][slot] += static_cast<long_index_t>(places[n]) * stride;
@@ -144,15 +115,13 @@ private:
         x = mapped<Width>(x, [](float value)
                                  ROCM_CK_DETAIL_INLINE { return activation<Spec.op>(value); });
         if constexpr (Spec.op == ElementwiseOp::Scale)
-            return x * args_.scalars[detail::elementwise::kScale].f32;
+            return x * args_.scale;
         else if constexpr (Spec.op == ElementwiseOp::Add)
             return x + other;
         else
             return kIsBinary ? x * other : x;
     }
 
-    const Args& args_;
-    int outer_rank_;
-    long_index_t run_ = 1;
+    const Parameters& args_;
 };
 } // namespace rocm_ck::device::elementwise

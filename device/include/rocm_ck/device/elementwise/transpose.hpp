@@ -34,36 +34,29 @@ public:
     static constexpr int kLdsBytes = kEdge * kEdge * sizeof(Element);
 
     /// The grid is sized by elements. Partial tiles make more tiles than that, hence the loop.
-    ROCM_CK_DEVICE static void run(const Args& args, char* lds) {
-        using detail::elementwise::contiguousDimension;
-        const TensorArg& x = args.tensors[kX];
-        const TensorArg& y = args.tensors[kY];
-        const int rank = args.scalars[detail::elementwise::kRank].i32;
-        // Any two different dimensions are correct. With rank 1, `read` is one past the last.
-        int read = contiguousDimension(x, rank);
-        int written = contiguousDimension(y, rank);
-        written = written < 0 ? rank - 1 : written;
-        if (read < 0 || read == written)
-            read = written == 0 ? 1 : written - 1;
-
+    ROCM_CK_DEVICE static void run(const Parameters& args, char* lds) {
+        const auto& x = args.tensors[kX];
+        const auto& y = args.tensors[kY];
+        const int read = args.read;
+        const int written = args.written;
         auto* tile = reinterpret_cast<Element*>(lds);
 #pragma nounroll
-        for (auto number = static_cast<std::uint64_t>(blockIndex());; number += gridSize()) {
+        for (auto number = static_cast<std::uint64_t>(blockIndex());; number += args.workgroups) {
             std::uint64_t rest = number;
             long_index_t from = 0;
             long_index_t to = 0;
             int read_length = 1;
             int written_length = 1;
 #pragma nounroll
-            for (int dimension = rank - 1; dimension >= 0; --dimension) {
+            for (int dimension = args.rank - 1; dimension >= 0; --dimension) {
                 const bool tiled = dimension == read || dimension == written;
-                const auto length = static_cast<unsigned>(x.lengths[dimension]);
+                const auto length = static_cast<unsigned>(args.lengths[dimension]);
                 const unsigned count = tiled ? (length + kEdge - 1) / kEdge : length;
                 const int place = static_cast<int>(rest % count) * (tiled ? kEdge : 1);
                 rest /= count;
                 from += place * x.strides[dimension];
                 to += place * y.strides[dimension];
-                const int left = smaller(kEdge, x.lengths[dimension] - place);
+                const int left = smaller(kEdge, args.lengths[dimension] - place);
                 read_length = dimension == read ? left : read_length;
                 written_length = dimension == written ? left : written_length;
             }

@@ -12,27 +12,21 @@ struct KernelFor<Spec> {
     static constexpr KernelShape kShape{Spec.block_size, kTargetInfo.wavefront_size};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char*) {
-        using namespace fmha_bwd_convert_dq_slots;
+    ROCM_CK_DEVICE static void run(const detail::fmha::ConversionParameters& args, char*) {
         constexpr int kRows = detail::fmha::kAccumulatorRows;
-        constexpr int kSplitsSlot = nsplitsSlot(Spec);
-        const fmha::Sequences<Spec.mode> sequences{args.tensors[DQ], args.tensors[SEQSTART_Q],
-                                                   args.tensors[SEQLEN_Q]};
-        const fmha::Accumulator<Spec.mode, Spec.is_deterministic> accumulator{
-            args.tensors[DQ_ACC], args.tensors[kSplitsSlot],
-            args.tensors[DQ_ACC_BATCH_OFFSET_GROUP]};
+        const fmha::Sequences<Spec.mode> sequences{args.queries};
+        const fmha::Accumulator<Spec.mode, Spec.is_deterministic> accumulator{args.from};
         const auto [sequence, tile] = sequences.template find<kRows>(blockIndex());
         const fmha::Span queries = sequences[sequence];
         const int first = tile * kRows;
         if (first >= queries.length)
             return;
-        const Block block{
-            accumulator.rows(sequence, queries, blockIndex(1), 0).from(first),
-            fmha::rowsOf<Element>(args.tensors[DQ], queries, blockIndex(1)).from(first),
-            Spec.pad_seqlen_q ? smaller(kRows, queries.length - first) : kRows,
-            Spec.pad_hdim_q ? args.tensors[DQ].lengths[3] : Spec.hdim_q,
-            accumulator.splits(),
-            args.tensors[DQ_ACC].strides[detail::fmha::kSplitDimension]};
+        const Block block{accumulator.rows(sequence, queries, blockIndex(1), 0).from(first),
+                          fmha::rowsOf<Element>(args.to, queries, blockIndex(1)).from(first),
+                          Spec.pad_seqlen_q ? smaller(kRows, queries.length - first) : kRows,
+                          Spec.pad_hdim_q ? args.hdim : Spec.hdim_q,
+                          accumulator.splits(),
+                          args.from.split_stride};
         if (!Spec.pad_hdim_q || (fmha::movesVectors(block.from, block.cols) &&
                                  fmha::movesVectors(block.to, block.cols) &&
                                  (block.splits == 1 || block.split_stride % 4 == 0)))

@@ -4,14 +4,14 @@
 #pragma once
 
 #include <rocm_ck/device/export.hpp>
-#include <rocm_ck/device/fmha/scores.hpp>
-#include <rocm_ck/device/fmha/tiles.hpp>
+#include <rocm_ck/device/fmha/floating_scale.hpp>
+#include <rocm_ck/device/fmha/row_statistics.hpp>
 #include <rocm_ck/ops/fmha_bwd/dqdkdv_spec.hpp>
 
 namespace rocm_ck::device {
 namespace fmha {
 
-namespace gradient_slot = fmha_bwd_dqdkdv_slots;
+using detail::fmha::BackwardParameters;
 
 struct BackwardTiles {
     int queries;
@@ -34,10 +34,7 @@ constexpr BackwardTiles backwardTiles(const FmhaBwdDQDKDVSpec& spec) {
 }
 
 template <FmhaBwdDQDKDVSpec Spec>
-ROCM_CK_DEVICE Accumulator<Spec.mode, Spec.is_deterministic> accumulatorOf(const Args& args) {
-    return {args.tensors[gradient_slot::DQ_ACC], args.tensors[gradient_slot::NSPLITS],
-            args.tensors[gradient_slot::DQ_ACC_BATCH_OFFSET]};
-}
+using AccumulatorOf = Accumulator<Spec.mode, Spec.is_deterministic>;
 
 /// Computes one tile of dK and of dV.
 template <FmhaBwdDQDKDVSpec Spec>
@@ -45,9 +42,12 @@ class GradientTile {
 public:
     static constexpr BackwardTiles kTiles = backwardTiles(Spec);
     static constexpr int kKeys = kTiles.keys;
+    static constexpr int kQueries = kTiles.queries;
+    using Scores =
+        Product<Spec.dtype, Dim3{kQueries, kKeys, Spec.hdim_q}, Spec.block_size / kLanes>;
 
-    ROCM_CK_DEVICE GradientTile(const Args& args, char* lds, const Scoring<Spec>& scoring,
-                                int first_key, int split)
+    ROCM_CK_DEVICE GradientTile(const BackwardParameters& args, char* lds,
+                                const Scoring<Spec>& scoring, int first_key, int split)
         : args_(args), lds_(lds), scoring_(scoring), key_head_(blockIndex(1)), key_(first_key),
           split_(split) {}
 
@@ -55,23 +55,24 @@ public:
         // DBIAS needs its zeros where the mask hides whole tiles.
         const Range seeing = Spec.has_bias_grad ? Range{0, scoring_.queries.length}
                                                 : scoring_.queriesOf(key_, kKeys);
-        if (seeing.begin < seeing.end && args_.scalars[gradient_slot::NHEAD_RATIO_QK].i32 > 0)
+        if (seeing.begin < seeing.end && args_.heads_per_key_head > 0)
             walk({seeing.begin & -kQueries, seeing.end});
         store();
     }
 
 private:
-    static constexpr int kQueries = kTiles.queries;
     static constexpr int kStages = kTiles.stages;
     static constexpr int kThreads = Spec.block_size;
     static constexpr int kHead = Spec.hdim_q;
+    static constexpr bool kRescales = kFlushesInputs<Spec.dtype>;
+    /// P is held times 2 to this power.
+    static constexpr int kLift = kRescales ? kHalfHeadroom : 0;
     using KeyTile = LdsTile<Spec.dtype, kKeys, kHead>;
     using QueryTile = LdsTile<Spec.dtype, kQueries, kHead>;
     using ScoreTile = LdsTile<Spec.dtype, kQueries, kKeys>;
-    using Scores = Product<Spec.dtype, Dim3{kQueries, kKeys, kHead}, kThreads / kLanes>;
     using KeySums = Product<Spec.dtype, Dim3{kKeys, kHead, kQueries}, kThreads / kLanes>;
     using QuerySums = Product<Spec.dtype, Dim3{kQueries, kHead, kKeys}, kThreads / kLanes>;
-    static_assert(KeySums::kHolders == kThreads, "every wave holds a part of dK and dV");
+    static_assert(KeySums::kAccumulatorThreads == kThreads, "every wave holds a part of dK and dV");
 
     ROCM_CK_DEVICE KeyTile kTile() const { return tileAt<KeyTile>(lds_, 0); }
     ROCM_CK_DEVICE KeyTile vTile() const { return tileAt<KeyTile>(lds_, 1); }
@@ -87,84 +88,136 @@ private:
     ROCM_CK_DEVICE QueryTile doTile(int stage) const { return qTile(kStages + stage); }
 
     ROCM_CK_DEVICE void loadKeys() const {
-        HeadLoader<KeyTile, Spec.pad_hdim_q, kThreads> k_loader;
-        HeadLoader<KeyTile, Spec.pad_hdim_v, kThreads> v_loader;
-        k_loader.fetch(kTile(), args_.tensors[slot::K], scoring_.keys, key_head_, key_);
-        v_loader.fetch(vTile(), args_.tensors[slot::V], scoring_.keys, key_head_, key_);
-        k_loader.land(kTile());
-        v_loader.land(vTile());
+        HeadCopy<KeyTile, Spec.pad_hdim_q, kThreads> k_copy;
+        HeadCopy<KeyTile, Spec.pad_hdim_v, kThreads> v_copy;
+        k_copy.load(kTile(), scoring_.keyRows(key_head_, key_));
+        v_copy.load(vTile(), scoring_.valueRows(key_head_, key_));
+        k_copy.commit(kTile());
+        v_copy.commit(vTile());
     }
 
-    ROCM_CK_DEVICE void fetchQueries(Corner corner, int stage) {
-        q_loader_.fetch(qTile(stage), args_.tensors[slot::Q], scoring_.queries, corner.head,
-                        corner.query);
-        do_loader_.fetch(doTile(stage), args_.tensors[gradient_slot::DO], scoring_.queries,
-                         corner.head, corner.query);
-    }
+    /// Along the queries of one head after another.
+    struct Step {
+        Corner corner;
+        Range queries;
+        int end_head;
+
+        ROCM_CK_DEVICE bool exists() const { return corner.head < end_head; }
+        ROCM_CK_DEVICE Step next() const {
+            const bool wraps = corner.query + kQueries >= queries.end;
+            return {{corner.head + (wraps ? 1 : 0), wraps ? queries.begin : corner.query + kQueries,
+                     corner.key},
+                    queries,
+                    end_head};
+        }
+    };
+
+    struct QueryProducer {
+        static constexpr int kStageBytes = QueryTile::kBytes;
+
+        const GradientTile& owner;
+        HeadCopy<QueryTile, Spec.pad_hdim_q, kThreads, kStages == 2> q{};
+        HeadCopy<QueryTile, Spec.pad_hdim_v, kThreads, kStages == 2> d_out{};
+
+        ROCM_CK_DEVICE void load(Step step, tile::Stage stage) {
+            const auto [head, query, key] = step.corner;
+            q.load(owner.qTile(stage.index), owner.scoring_.queryRows(head, query));
+            d_out.load(owner.doTile(stage.index), headSource<Spec.dtype, Spec.pad_hdim_v>(
+                                                      owner.args_.d_out, owner.args_.hdim_v,
+                                                      owner.scoring_.queries, head, query));
+        }
+        ROCM_CK_DEVICE void commit(tile::Stage stage) const {
+            q.commit(owner.qTile(stage.index));
+            d_out.commit(owner.doTile(stage.index));
+        }
+    };
 
     ROCM_CK_DEVICE void walk(Range range) {
-        const int heads = args_.scalars[gradient_slot::NHEAD_RATIO_QK].i32;
-        Corner corner{key_head_ * heads, range.begin, key_};
-        const int end_head = corner.head + heads;
+        const int head = key_head_ * args_.heads_per_key_head;
         loadKeys();
-        fetchQueries(corner, 0);
-#pragma nounroll
-        for (int stage = 0; corner.head < end_head; stage = kStages - 1 - stage) {
-            const bool wraps = corner.query + kQueries >= range.end;
-            const Corner next{corner.head + (wraps ? 1 : 0),
-                              wraps ? range.begin : corner.query + kQueries, key_};
-            q_loader_.land(qTile(stage));
-            do_loader_.land(doTile(stage));
-            publishOperands();
-            // A copy that waits in registers starts only once the scores have left them.
-            if (kHasLargeTiles && next.head < end_head)
-                fetchQueries(next, kStages - 1 - stage);
-            if (takesPart<Scores, kThreads>())
-                makeScores(corner, stage);
-            operandBarrier();
-            if (!kHasLargeTiles && next.head < end_head)
-                fetchQueries(next, kStages - 1 - stage);
-            addProducts(corner, stage);
-            if constexpr (Spec.has_bias_grad)
-                scoring_.template fillTile<Stored<Spec.dtype>, kQueries, kKeys, kThreads>(
-                    args_.tensors[gradient_slot::DBIAS], corner,
-                    [&](int row, int col) { return *dsTile().at(row, col); });
-            scoring_.template recordDraws<kQueries, kKeys, kThreads>(corner);
-            if constexpr (kStages == 1)
-                barrier();
-            corner = next;
+        QueryProducer queries{*this};
+        tile::runPrefetching<kStages>(
+            Step{{head, range.begin, key_}, range, head + args_.heads_per_key_head}, queries,
+            [&](Step step, tile::Stage stage, auto prefetch) {
+                // A copy that waits in registers starts only once the scores have left them.
+                if constexpr (kHasLargeTiles)
+                    prefetch();
+                storeScores(step.corner, stage.index);
+                operandBarrier();
+                if constexpr (!kHasLargeTiles)
+                    prefetch();
+                addProducts(step.corner, stage.index);
+                if constexpr (Spec.has_bias_grad)
+                    scoring_.template fillTile<Stored<Spec.dtype>, kQueries, kKeys, kThreads>(
+                        args_.d_bias, step.corner,
+                        [&](int row, int col) { return dsAt(row, col); });
+                scoring_.template recordDraws<kQueries, kKeys, kThreads>(step.corner);
+                if constexpr (kStages == 1)
+                    barrier();
+            });
+    }
+
+    /// Leaves in LDS P after dropout, and dS.
+    ROCM_CK_DEVICE void storeScores(Corner corner, int stage) {
+        if constexpr (kRescales) {
+            float held[Scores::kRows][Scores::kCols] = {};
+            float largest = 0;
+            if (takesPart<Scores, kThreads>()) {
+                Scores ds = makeScores(corner, stage);
+                forEachSum(ds, [&](int i, int j, float value) {
+                    held[i][j] = value;
+                    largest = __builtin_fmaxf(largest, __builtin_fabsf(value));
+                });
+            }
+            const float fall = ds_scale_.admit(largest, reinterpret_cast<char*>(dsTile().base));
+            if (fall < 1)
+                forEachSum(dk_, [&](int, int, float& sum) { sum *= fall; });
+            if (takesPart<Scores, kThreads>()) {
+                Scores ds;
+                forEachSum(ds, [&](int i, int j, float& value) {
+                    value = held[i][j] * ds_scale_.factor();
+                });
+                storeSums(ds, dsTile());
+            }
+        } else if (takesPart<Scores, kThreads>()) {
+            storeSums(makeScores(corner, stage), dsTile());
         }
     }
 
-    /// Leaves in LDS P after dropout, and dS = P (dP - D).
-    ROCM_CK_DEVICE void makeScores(Corner corner, int stage) const {
+    /// What undoes the factors in the stored dS.
+    ROCM_CK_DEVICE float dsUnit() const {
+        return kRescales ? ds_scale_.inverse() / (1 << kLift) : 1;
+    }
+
+    ROCM_CK_DEVICE Stored<Spec.dtype> dsAt(int row, int col) const {
+        const auto stored = *dsTile().at(row, col);
+        return kRescales ? narrow<Spec.dtype>(widen<Spec.dtype>(stored) * dsUnit()) : stored;
+    }
+
+    /// Rows past the end read the last one's.
+    ROCM_CK_DEVICE const float* ofRow(const Heads& tensor, int head, int query) const {
+        return rowsOf<const float>(tensor, scoring_.queries,
+                                   head)[smaller(query, scoring_.queries.length - 1)];
+    }
+
+    /// Stores P, and returns dS = P (dP - D).
+    ROCM_CK_DEVICE Scores makeScores(Corner corner, int stage) const {
         Scores p;
         Scores ds;
         multiply(p, qTile(stage), kTile());
         multiply(ds, doTile(stage), vTile());
-        float base[Scores::kRows];
+        float lse[Scores::kRows];
         float row_sum[Scores::kRows];
         unrolled<Scores::kRows>([&](int i) {
             const int query = corner.query + p.row(i);
-            const auto read = [&](const TensorArg& tensor) {
-                return *rowsOf<const float>(
-                    tensor, scoring_.queries,
-                    corner.head)[smaller(query, scoring_.queries.length - 1)];
-            };
-            // Subtracting infinity makes P zero in rows that see no key, or lie past the end.
-            const float lse = read(args_.tensors[slot::LSE]);
-            base[i] =
-                lse == -kInfinity || query >= scoring_.queries.length ? kInfinity : lse * kLog2E;
-            row_sum[i] = read(args_.tensors[gradient_slot::D]) * scoring_.keepProbability();
+            lse[i] = *ofRow(args_.lse, corner.head, query);
+            if (query >= scoring_.queries.length)
+                lse[i] = -kInfinity;
+            row_sum[i] = *ofRow(args_.row_sums, corner.head, query) * scoring_.keepProbability();
         });
 
         p.template wait<1>();
-        scoring_.template finish<kQueries, kKeys>(p, corner);
-        forEachSum(p, [&](int i, int, float& score) {
-            const float exponent = score * scoring_.exponentScale() - base[i];
-            // Under a huge bias, the log-sum-exp is too coarse to keep this from overflowing.
-            score = exponential2(Scoring<Spec>::kHasBias && exponent > 0 ? 0 : exponent);
-        });
+        exponentiate(p, corner, lse);
         if constexpr (!Spec.has_dropout)
             storeSums(p, pTile());
         ds.wait();
@@ -173,12 +226,48 @@ private:
         });
         if constexpr (Spec.has_dropout)
             storeSums(p, pTile());
-        storeSums(ds, dsTile());
+        return ds;
+    }
+
+    ROCM_CK_DEVICE void exponentiate(Scores& p, Corner corner,
+                                     const float (&lse)[Scores::kRows]) const {
+        scoring_.template finish<kQueries, kKeys>(p, corner);
+        float peak[Scores::kRows];
+        float base[Scores::kRows];
+        bool is_huge = false;
+        unrolled<Scores::kRows>([&](int i) {
+            // Subtracting infinity makes P zero in rows that see no key, or lie past the end.
+            peak[i] = lse[i] == -kInfinity ? kInfinity : lse[i];
+            base[i] = peak[i] * kLog2E - kLift;
+            is_huge |= isCoarse(lse[i]);
+        });
+        if (is_huge) [[unlikely]] {
+            keepBranch();
+            unrolled<Scores::kRows>([&](int i) {
+                base[i] = -kLift;
+                if (Spec.bias_type == FmhaBiasType::ELEMENTWISE &&
+                    args_.statistics.ptr != nullptr && isCoarse(lse[i])) {
+                    const float* measured =
+                        ofRow(args_.statistics, corner.head, corner.query + p.row(i));
+                    peak[i] = measured[0];
+                    base[i] += measured[1];
+                }
+            });
+            // This rounds as forward did, so that a row's peak comes to exactly 0.
+            const float scale = scoring_.naturalScale();
+            forEachSum(p, [&](int i, int, float& score) {
+                const float below = roundedProduct(score, scale) - peak[i];
+                score = below > 0 ? 0 : below * reciprocal(scale);
+            });
+        }
+        forEachSum(p, [&](int i, int, float& score) {
+            score = exponential2(score * scoring_.exponentScale() - base[i]);
+        });
     }
 
     /// The additions to DQ_ACC run while the other two products do.
     ROCM_CK_DEVICE void addProducts(Corner corner, int stage) {
-        constexpr bool kIsAsync = QuerySums::kIsAsync && QuerySums::kHolders == kThreads;
+        constexpr bool kIsAsync = QuerySums::kIsAsync && QuerySums::kAccumulatorThreads == kThreads;
         const auto addToKeySums = [&]() __attribute__((always_inline)) {
             accumulate(dv_, pTile().transposed(), doTile(stage).transposed());
             accumulate(dk_, dsTile().transposed(), qTile(stage).transposed());
@@ -200,11 +289,11 @@ private:
     /// Within a split, one thread makes all additions to an element, so their order is fixed.
     ROCM_CK_DEVICE void addToAccumulator(const QuerySums& dq, Corner corner) const {
         constexpr int kRun = Spec.pad_hdim_q == 1 ? 1 : QuerySums::kRun;
-        const Rows<float> rows = accumulatorOf<Spec>(args_)
+        const Rows<float> rows = AccumulatorOf<Spec>{args_.d_q}
                                      .rows(scoring_.sequence, scoring_.queries, corner.head, split_)
                                      .from(corner.query);
-        const float scale = args_.scalars[slot::RAW_SCALE].f32;
-        const int cols = args_.tensors[slot::Q].lengths[3];
+        const float scale = args_.scale * dsUnit();
+        const int cols = args_.hdim_q;
         unrolled<QuerySums::kRows>([&](int i) {
             if (corner.query + dq.row(i) >= scoring_.queries.length)
                 return;
@@ -219,33 +308,30 @@ private:
         });
     }
 
-    ROCM_CK_DEVICE float undrop() const {
-        return Spec.has_dropout ? args_.scalars[gradient_slot::P_UNDROP].f32 : 1;
-    }
+    ROCM_CK_DEVICE float undrop() const { return Spec.has_dropout ? args_.undrop : 1; }
 
     ROCM_CK_DEVICE void store() {
-        forEachSum(dk_, [&](int, int, float& sum) { sum *= args_.scalars[slot::RAW_SCALE].f32; });
-        if constexpr (Spec.has_dropout)
-            forEachSum(dv_, [&](int, int, float& sum) { sum *= undrop(); });
+        forEachSum(dk_, [&](int, int, float& sum) { sum *= args_.scale * dsUnit(); });
+        if constexpr (Spec.has_dropout || kRescales)
+            forEachSum(dv_, [&](int, int, float& sum) { sum *= undrop() / (1 << kLift); });
         barrier();
         storeSums(dk_, kTile());
         storeSums(dv_, vTile());
         barrier();
-        storeRows<Spec.pad_hdim_q, kThreads>(kTile(), args_.tensors[gradient_slot::DK],
-                                             scoring_.keys, key_head_, key_);
-        storeRows<Spec.pad_hdim_v, kThreads>(vTile(), args_.tensors[gradient_slot::DV],
-                                             scoring_.keys, key_head_, key_);
+        storeRows<Spec.pad_hdim_q, kThreads>(kTile(), args_.d_k, args_.hdim_q, scoring_.keys,
+                                             key_head_, key_);
+        storeRows<Spec.pad_hdim_v, kThreads>(vTile(), args_.d_v, args_.hdim_v, scoring_.keys,
+                                             key_head_, key_);
         barrier();
     }
 
-    const Args& args_;
+    const BackwardParameters& args_;
     char* lds_;
     const Scoring<Spec>& scoring_;
     int key_head_;
     int key_;
     int split_;
-    HeadLoader<QueryTile, Spec.pad_hdim_q, kThreads, kStages == 2> q_loader_;
-    HeadLoader<QueryTile, Spec.pad_hdim_v, kThreads, kStages == 2> do_loader_;
+    FloatingScale<kThreads> ds_scale_;
     KeySums dk_;
     KeySums dv_;
 };
@@ -259,44 +345,53 @@ struct KernelFor<Spec> {
                                         Tile::kTiles.bytes(Spec.hdim_q), 2};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char* lds) {
+    ROCM_CK_DEVICE static void run(const fmha::BackwardParameters& args, char* lds) {
         if constexpr (Pass == 0)
-            clearAccumulator(args);
+            prepareRows(args, lds);
         else
             addGradients(args, lds);
     }
 
 private:
-    ROCM_CK_DEVICE static void clearAccumulator(const Args& args) {
-        constexpr int kRows = detail::fmha::kAccumulatorRows;
+    static constexpr int kRows = detail::fmha::kAccumulatorRows;
+
+    /// Clears DQ_ACC, and measures the rows whose log-sum-exp is too coarse.
+    ROCM_CK_DEVICE static void prepareRows(const fmha::BackwardParameters& args, char* lds) {
         constexpr int kRun = Spec.pad_hdim_q == 1 ? 1 : 4;
-        const auto sequences = fmha::querySequences<Spec.mode>(args);
-        const auto [sequence, tile] = sequences.template find<kRows>(blockIndex());
-        const fmha::Span queries = sequences[sequence];
-        const auto accumulator = fmha::accumulatorOf<Spec>(args);
-        if (tile * kRows >= queries.length || blockIndex(1) >= accumulator.tensor.lengths[1])
+        const auto [sequence, tile] =
+            fmha::Sequences<Spec.mode>{args.queries}.template find<kRows>(blockIndex());
+        const fmha::Scoring<Spec> scoring(args, sequence);
+        const fmha::AccumulatorOf<Spec> accumulator{args.d_q};
+        const int first = tile * kRows;
+        const int count = smaller(kRows, scoring.queries.length - first);
+        if (count <= 0 || blockIndex(1) >= args.heads_q)
             return;
         for (int split = accumulator.splits() - 1; split >= 0; --split) {
             const auto rows =
-                accumulator.rows(sequence, queries, blockIndex(1), split).from(tile * kRows);
+                accumulator.rows(sequence, scoring.queries, blockIndex(1), split).from(first);
             fmha::forEachOwnRun<Spec.block_size, Spec.hdim_q, kRun>(
-                smaller(kRows, queries.length - tile * kRows), accumulator.tensor.lengths[3],
-                [&](int row, int col) {
+                count, args.hdim_q, [&](int row, int col) {
                     storeVector<kRun>(rows[row] + col, Vector<float, kRun>{});
                 });
         }
+        if constexpr (Spec.bias_type == FmhaBiasType::ELEMENTWISE) {
+#pragma nounroll
+            for (int row = 0; row < count && args.statistics.ptr != nullptr; row += Tile::kQueries)
+                fmha::RowStatistics<Spec, typename Tile::Scores>::measure(
+                    args, scoring, blockIndex(1), first + row, lds);
+        }
     }
 
-    ROCM_CK_DEVICE static void addGradients(const Args& args, char* lds) {
+    ROCM_CK_DEVICE static void addGradients(const fmha::BackwardParameters& args, char* lds) {
         constexpr int kParts = Spec.block_n0 / Tile::kKeys;
-        const int splits = fmha::accumulatorOf<Spec>(args).splits();
+        const int splits = fmha::AccumulatorOf<Spec>{args.d_q}.splits();
         const int split = Spec.is_deterministic ? blockIndex() : 0;
         if (split >= splits)
             return;
         const auto [sequence, tile] =
             Spec.is_deterministic
                 ? fmha::TileOfSequence{blockIndex(2), split}
-                : fmha::keySequences<Spec.mode>(args).template find<Spec.block_n0>(blockIndex());
+                : fmha::Sequences<Spec.mode>{args.keys}.template find<Spec.block_n0>(blockIndex());
         const fmha::Scoring<Spec> scoring(args, sequence);
 #pragma nounroll
         for (int part = 0; Spec.is_deterministic || part < kParts; ++part) {

@@ -3,12 +3,15 @@
 #pragma once
 
 #include <rocm_ck/device/export.hpp>
+#include <rocm_ck/device/fmha/online_softmax.hpp>
 #include <rocm_ck/device/fmha/scores.hpp>
 #include <rocm_ck/device/fmha/tiles.hpp>
 #include <rocm_ck/ops/fmha_fwd/spec.hpp>
 
 namespace rocm_ck::device {
 namespace fmha {
+
+using detail::fmha::ForwardParameters;
 
 struct ForwardTiles {
     int queries;
@@ -42,11 +45,9 @@ public:
     static constexpr int kQueries = kTiles.queries;
     static constexpr int kThreads = kQueries / kEdge * kLanes;
 
-    ROCM_CK_DEVICE ForwardTile(const Args& args, char* lds, const Scoring<Spec>& scoring,
-                               int first_query)
-        : args_(args), lds_(lds), scoring_(scoring), head_(blockIndex(1)), query_(first_query) {
-        unrolled<kRows>([&](int i) { largest_[i] = -kInfinity; });
-    }
+    ROCM_CK_DEVICE ForwardTile(const ForwardParameters& args, char* lds,
+                               const Scoring<Spec>& scoring, int first_query)
+        : args_(args), lds_(lds), scoring_(scoring), head_(blockIndex(1)), query_(first_query) {}
 
     ROCM_CK_DEVICE void run() {
         const Range seen = scoring_.keysOf(query_, kQueries);
@@ -85,73 +86,80 @@ private:
                              stage);
     }
 
+    struct KeyProducer {
+        static constexpr int kStageBytes = KTile::kBytes;
+
+        const ForwardTile& owner;
+        int key_head;
+        HeadCopy<KTile, Spec.pad_hdim_q, kThreads, kStages == 2> copy{};
+
+        ROCM_CK_DEVICE void load(tile::Counter key, tile::Stage stage) {
+            copy.load(owner.kTile(stage.index), owner.scoring_.keyRows(key_head, key.at));
+        }
+        ROCM_CK_DEVICE void commit(tile::Stage stage) const {
+            copy.commit(owner.kTile(stage.index));
+        }
+    };
+
     /// Each step's P V is left for the next one, where it runs while that one's softmax does.
     ROCM_CK_DEVICE void walk(Range range) {
-        const TensorArg& k = args_.tensors[slot::K];
-        const int key_head = head_ / (args_.tensors[slot::Q].lengths[1] / k.lengths[1]);
         const auto q_tile = tileAt<QTile>(lds_);
-        HeadLoader<QTile, Spec.pad_hdim_q, kThreads> q_loader;
-        HeadLoader<KTile, Spec.pad_hdim_q, kThreads, kStages == 2> k_loader;
-        HeadLoader<decltype(vTile<false>(0)), Spec.pad_hdim_v, kThreads, kHasLargeTiles> v_loader;
-        q_loader.fetch(q_tile, args_.tensors[slot::Q], scoring_.queries, head_, query_);
-        k_loader.fetch(kTile(0), k, scoring_.keys, key_head, range.begin);
-        q_loader.land(q_tile);
-        k_loader.land(kTile(0));
+        HeadCopy<QTile, Spec.pad_hdim_q, kThreads> q_copy;
+        q_copy.load(q_tile, scoring_.queryRows(head_, query_));
+        q_copy.commit(q_tile);
+        KeyProducer keys{*this, head_ / args_.heads_per_key_head};
+        HeadCopy<decltype(vTile<false>(0)), Spec.pad_hdim_v, kThreads, kHasLargeTiles> v_copy;
+        int pending = 0;
+        tile::runPrefetching<kStages>(
+            tile::Counter{range.begin, range.end, kKeys}, keys,
+            [&](tile::Counter key, tile::Stage stage, auto prefetch) {
+                Scores scores;
+                multiply(scores, q_tile, kTile(stage.index));
+                prefetch();
+                v_copy.load(vTile<false>(stage.index), scoring_.valueRows(keys.key_head, key.at));
+                scores.wait();
+                if (const int other = kStages - 1 - stage.index; key.at != range.begin)
+                    accumulate(out_, pTile(other), vTile<true>(other));
 
-        int stage = 0;
-#pragma nounroll
-        for (int key = range.begin; key < range.end; key += kKeys) {
-            const int other = kStages - 1 - stage;
-            const bool is_last = key + kKeys >= range.end;
-            publishOperands();
-            Scores scores;
-            multiply(scores, q_tile, kTile(stage));
-            if (!is_last)
-                k_loader.fetch(kTile(other), k, scoring_.keys, key_head, key + kKeys);
-            v_loader.fetch(vTile<false>(stage), args_.tensors[slot::V], scoring_.keys, key_head,
-                           key);
-            scores.wait();
-            if (key != range.begin)
-                accumulate(out_, pTile(other), vTile<true>(other));
-
-            float shrinkage[kRows];
-            exponentiate(scores, {head_, query_, key}, shrinkage);
-            if constexpr (kStages == 1)
-                barrier();
-            storeSums(scores, pTile(stage));
-            if (!is_last)
-                k_loader.land(kTile(other));
-            v_loader.land(vTile<false>(stage));
-            out_.wait();
-            forEachSum(out_, [&](int i, int, float& sum) { sum *= shrinkage[i]; });
-            stage = other;
-        }
-        publishOperands();
-        accumulate(out_, pTile(kStages - 1 - stage), vTile<true>(kStages - 1 - stage));
+                float shrinkage[kRows];
+                exponentiate(scores, {head_, query_, key.at}, shrinkage);
+                if constexpr (kStages == 1)
+                    barrier();
+                storeSums(scores, pTile(stage.index));
+                v_copy.commit(vTile<false>(stage.index));
+                out_.wait();
+                forEachSum(out_, [&](int i, int, float& sum) { sum *= shrinkage[i]; });
+                pending = stage.index;
+            });
+        tile::publishTiles();
+        accumulate(out_, pTile(pending), vTile<true>(pending));
         out_.wait();
     }
 
-    /// Turns products into weights of at most 1, and says by how much earlier weights shrink.
+    /// A row's largest weight is about 2 to this power. In bf16 the weights add up to at most 1, so
+    /// that their product with V cannot overflow.
+    ROCM_CK_DEVICE float lift() const {
+        if constexpr (Spec.dtype == DataType::BF16)
+            return static_cast<float>(__builtin_clz(scoring_.keys.length | 1) - 33);
+        return kFlushesInputs<Spec.dtype> ? kHalfHeadroom : 0;
+    }
+
+    /// Turns products into weights, and says by how much earlier weights shrink.
     ROCM_CK_DEVICE void exponentiate(Scores& scores, Corner corner, float (&shrinkage)[kRows]) {
         scoring_.template finish<kQueries, kKeys>(scores, corner);
-        const float scale = scoring_.exponentScale();
         const auto maximum = [](float a, float b) { return __builtin_fmaxf(a, b); };
-        float largest[kRows];
-        float base[kRows];
+        float peak[kRows];
+        Exponent exponents[kRows];
         forEachSum(scores, [&](int i, int j, float score) {
-            largest[i] = j == 0 ? score : maximum(largest[i], score);
+            peak[i] = j == 0 ? score : maximum(peak[i], score);
         });
         unrolled<kRows>([&](int i) {
-            const float now = maximum(largest_[i], scale * scores.reduceRow(largest[i], maximum));
-            // A row that has seen no key must not subtract infinity from itself.
-            base[i] = now == -kInfinity ? 0 : now;
-            shrinkage[i] = exponential2(largest_[i] - base[i]);
-            largest_[i] = now;
-            total_[i] *= shrinkage[i];
+            exponents[i] = rows_[i].raise(scores.reduceRow(peak[i], maximum),
+                                          scoring_.exponentScale(), lift(), shrinkage[i]);
         });
         forEachSum(scores, [&](int i, int, float& score) {
-            score = exponential2(score * scale - base[i]);
-            total_[i] += score;
+            score = exponential2(exponents[i].of(score));
+            rows_[i].total += score;
         });
         if constexpr (Spec.has_dropout) {
             scoring_.dropOut(scores, corner, [](int, int, float, bool) {});
@@ -160,33 +168,32 @@ private:
     }
 
     ROCM_CK_DEVICE void store() {
-        const TensorArg& lse = args_.tensors[slot::LSE];
+        const Heads& lse = args_.lse;
         float factor[kRows];
         unrolled<kRows>([&](int i) {
-            const float total = out_.reduceRow(total_[i], [](float a, float b) { return a + b; });
+            const float total =
+                out_.reduceRow(rows_[i].total, [](float a, float b) { return a + b; });
             factor[i] = total == 0 ? 0 : reciprocal(total * scoring_.keepProbability());
             const int query = query_ + out_.row(i);
             if (lse.ptr != nullptr && out_.col(0) == 0 && query < scoring_.queries.length)
                 *rowsOf<float>(lse, scoring_.queries, head_)[query] =
-                    (largest_[i] + logarithm2(total)) * (1 / kLog2E);
+                    rows_[i].logSumExp(total, scoring_.naturalScale());
         });
         forEachSum(out_, [&](int i, int, float& sum) { sum *= factor[i]; });
         barrier();
         storeSums(out_, tileAt<OutTile>(lds_));
         barrier();
-        storeRows<Spec.pad_hdim_v, kThreads>(tileAt<OutTile>(lds_),
-                                             args_.tensors[fmha_fwd_slots::O], scoring_.queries,
-                                             head_, query_);
+        storeRows<Spec.pad_hdim_v, kThreads>(tileAt<OutTile>(lds_), args_.out, args_.hdim_v,
+                                             scoring_.queries, head_, query_);
     }
 
-    const Args& args_;
+    const ForwardParameters& args_;
     char* lds_;
     const Scoring<Spec>& scoring_;
     int head_;
     int query_;
     Out out_;
-    float largest_[kRows] = {}; ///< exponent of each row so far
-    float total_[kRows] = {};   ///< of this lane's weights
+    OnlineSoftmax rows_[kRows];
 };
 
 } // namespace fmha
@@ -197,11 +204,11 @@ struct KernelFor<Spec> {
     static constexpr KernelShape kShape{Tile::kThreads, fmha::kLanes, Tile::kTiles.bytes(Spec)};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char* lds) {
+    ROCM_CK_DEVICE static void run(const fmha::ForwardParameters& args, char* lds) {
         // Under a causal mask the last rows have the most work, so they start first.
         const auto [sequence, tile] =
-            fmha::querySequences<Spec.mode>(args).template find<Spec.block_m0>(gridSize() - 1 -
-                                                                               blockIndex());
+            fmha::Sequences<Spec.mode>{args.queries}.template find<Spec.block_m0>(args.workgroups -
+                                                                                  1 - blockIndex());
         const fmha::Scoring<Spec> scoring(args, sequence);
 #pragma nounroll
         for (int part = 0; part < Spec.block_m0; part += Tile::kQueries) {

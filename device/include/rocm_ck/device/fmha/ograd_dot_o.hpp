@@ -13,16 +13,14 @@ struct KernelFor<Spec> {
     static constexpr KernelShape kShape{Spec.block_size, kLanes};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char*) {
-        using namespace fmha_bwd_ograd_dot_o_slots;
-        const fmha::Sequences<Spec.mode> sequences{args.tensors[O], args.tensors[SEQSTART_Q],
-                                                   args.tensors[SEQLEN_Q]};
+    ROCM_CK_DEVICE static void run(const detail::fmha::RowSumParameters& args, char*) {
+        const fmha::Sequences<Spec.mode> sequences{args.queries};
         const auto [sequence, tile] = sequences.template find<Spec.block_size>(blockIndex());
         const fmha::Span queries = sequences[sequence];
-        const auto out = fmha::rowsOf<const Element>(args.tensors[O], queries, blockIndex(1));
-        const auto d_out = fmha::rowsOf<const Element>(args.tensors[DO], queries, blockIndex(1));
-        const auto sums = fmha::rowsOf<float>(args.tensors[D], queries, blockIndex(1));
-        const int cols = Spec.pad_hdim_v ? args.tensors[O].lengths[3] : Spec.hdim_v;
+        const auto out = fmha::rowsOf<const Element>(args.out, queries, blockIndex(1));
+        const auto d_out = fmha::rowsOf<const Element>(args.d_out, queries, blockIndex(1));
+        const auto sums = fmha::rowsOf<float>(args.sums, queries, blockIndex(1));
+        const int cols = Spec.pad_hdim_v ? args.hdim : Spec.hdim_v;
         const bool whole =
             !Spec.pad_hdim_v || (cols == Spec.hdim_v && fmha::movesVectors(out, cols) &&
                                  fmha::movesVectors(d_out, cols));
@@ -39,7 +37,7 @@ struct KernelFor<Spec> {
             for (int distance = 1; distance < kParts; distance *= 2)
                 sum += shuffle<kLanes>(sum, threadIndex() % kLanes ^ distance);
             if (inside && part == 0)
-                *sums[row] = sum * args.scalars[P_UNDROP].f32;
+                *sums[row] = sum * args.undrop;
         }
     }
 

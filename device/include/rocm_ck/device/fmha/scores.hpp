@@ -7,10 +7,16 @@
 
 namespace rocm_ck::device::fmha {
 
-namespace slot = detail::fmha::score_slots;
 using detail::fmha::kLog2E;
+using detail::fmha::ScoreParameters;
+using detail::fmha::ScoreView;
 
 inline constexpr float kInfinity = __builtin_inff();
+/// One fused multiply-add scales a score and takes its row's peak off. That leaves the rounding of
+/// the scaled peak in the exponent, so beyond this size the peak is taken off first.
+inline constexpr float kHugeExponent = 256;
+/// Where subnormal inputs are flushed, weights of at most 1 are lifted by 2 to this power.
+inline constexpr int kHalfHeadroom = 14;
 
 /// From `begin` up to, but without, `end`.
 struct Range {
@@ -24,16 +30,6 @@ struct Corner {
     int query;
     int key;
 };
-
-template <FmhaMode Mode>
-ROCM_CK_DEVICE Sequences<Mode> querySequences(const Args& args) {
-    return {args.tensors[slot::Q], args.tensors[slot::SEQSTART_Q], args.tensors[slot::SEQLEN_Q]};
-}
-
-template <FmhaMode Mode>
-ROCM_CK_DEVICE Sequences<Mode> keySequences(const Args& args) {
-    return {args.tensors[slot::K], args.tensors[slot::SEQSTART_K], args.tensors[slot::SEQLEN_K]};
-}
 
 /// The scores of one sequence.
 template <auto Spec>
@@ -49,37 +45,42 @@ public:
     const Span queries;
     const Span keys;
 
-    ROCM_CK_DEVICE Scoring(const Args& args, int number)
-        : sequence(number), queries(querySequences<Spec.mode>(args)[number]),
-          keys(keySequences<Spec.mode>(args)[number]), args_(args) {
-        const bool top_left = kHasMask && args.scalars[slot::MASK_TYPE].i32 ==
-                                              static_cast<int>(FmhaMaskType::TOP_LEFT_CAUSAL);
-        diagonal_ = top_left ? 0 : keys.length - queries.length;
-        if constexpr (kHasMask) {
-            left_ = windowOf(args.scalars[slot::WINDOW_SIZE_LEFT]);
-            right_ = windowOf(args.scalars[slot::WINDOW_SIZE_RIGHT]);
-        }
+    ROCM_CK_DEVICE Scoring(const ScoreParameters& args, int number)
+        : sequence(number), queries(Sequences<Spec.mode>{args.queries}[number]),
+          keys(Sequences<Spec.mode>{args.keys}[number]), args_(args),
+          diagonal_(kHasMask && args.is_top_left ? 0 : keys.length - queries.length) {}
+
+    ROCM_CK_DEVICE auto queryRows(int head, int row) const {
+        return headSource<Spec.dtype, Spec.pad_hdim_q>(args_.q, args_.hdim_q, queries, head, row);
+    }
+    ROCM_CK_DEVICE auto keyRows(int key_head, int row) const {
+        return headSource<Spec.dtype, Spec.pad_hdim_q>(args_.k, args_.hdim_q, keys, key_head, row);
+    }
+    ROCM_CK_DEVICE auto valueRows(int key_head, int row) const {
+        return headSource<Spec.dtype, Spec.pad_hdim_v>(args_.v, args_.hdim_v, keys, key_head, row);
     }
 
     /// The keys that any of `count` queries from `first` on sees. It may end before it begins.
     ROCM_CK_DEVICE Range keysOf(int first, int count) const {
         if constexpr (!kHasMask)
             return {0, keys.length};
-        return {larger(first + diagonal_ - left_, 0),
-                smaller(first + count + diagonal_ + right_, keys.length)};
+        return {larger(first + diagonal_ - args_.window_left, 0),
+                smaller(first + count + diagonal_ + args_.window_right, keys.length)};
     }
 
     /// The queries that see any of `count` keys from `first` on.
     ROCM_CK_DEVICE Range queriesOf(int first, int count) const {
         if constexpr (!kHasMask)
             return {0, queries.length};
-        return {larger(first - diagonal_ - right_, 0),
-                smaller(first + count - diagonal_ + left_, queries.length)};
+        return {larger(first - diagonal_ - args_.window_right, 0),
+                smaller(first + count - diagonal_ + args_.window_left, queries.length)};
     }
 
-    /// What is left to multiply a finished score by, to make it an exponent of 2. Without a bias
-    /// that joins the subtraction of the row's maximum, and costs nothing.
-    ROCM_CK_DEVICE float exponentScale() const { return kHasBias ? 1 : scale(); }
+    /// What is left to multiply a finished score by. Without a bias that joins the subtraction of
+    /// the row's maximum, and costs nothing.
+    ROCM_CK_DEVICE float naturalScale() const { return kHasBias ? 1 : args_.scale; }
+    /// The same, to make it an exponent of 2.
+    ROCM_CK_DEVICE float exponentScale() const { return naturalScale() * kLog2E; }
 
     /// Adds the bias to a tile of `TileRows` x `TileCols` products, and masks it.
     template <int TileRows, int TileCols, class Sums>
@@ -100,14 +101,13 @@ public:
     }
 
     ROCM_CK_DEVICE float keepProbability() const {
-        return Spec.has_dropout ? args_.scalars[slot::RP_UNDROP].f32 : 1;
+        return Spec.has_dropout ? args_.keep_probability : 1;
     }
 
     /// Zeroes the dropped probabilities, after calling `visit(i, j, probability, kept)` for each.
     template <class Sums, class Visit>
     ROCM_CK_DEVICE void dropOut(Sums& probabilities, Corner corner, Visit&& visit) const {
-        const DropoutStream stream(args_.scalars[slot::DROP_SEED].u64,
-                                   args_.scalars[slot::DROP_OFFSET].u64, sequence, corner.head);
+        const DropoutStream stream(args_.seed, args_.offset, sequence, corner.head);
         forEachSum(probabilities, [&](int i, int j, float& probability) {
             const bool kept = !Spec.has_dropout ||
                               DropoutStream::keeps(stream.draw(corner.query + probabilities.row(i),
@@ -121,68 +121,56 @@ public:
     /// Fills a tile of RANDVAL, if there is one. Drawing again keeps this out of the fast path.
     template <int TileRows, int TileCols, int Threads>
     ROCM_CK_DEVICE void recordDraws(Corner corner) const {
-        if (!Spec.has_dropout || args_.tensors[slot::RANDVAL].ptr == nullptr)
+        if (!Spec.has_dropout || args_.draws.rows.ptr == nullptr)
             return;
-        const DropoutStream stream(args_.scalars[slot::DROP_SEED].u64,
-                                   args_.scalars[slot::DROP_OFFSET].u64, sequence, corner.head);
+        const DropoutStream stream(args_.seed, args_.offset, sequence, corner.head);
         fillTile<std::uint8_t, TileRows, TileCols, Threads>(
-            args_.tensors[slot::RANDVAL], corner, [&](int row, int col) {
+            args_.draws, corner, [&](int row, int col) {
                 return DropoutStream::topByte(stream.draw(corner.query + row, corner.key + col));
             });
     }
 
     /// Writes `element(row, col)` to a tile of a tensor that has an element for each score.
     template <class T, int TileRows, int TileCols, int Threads, class Make>
-    ROCM_CK_DEVICE void fillTile(const TensorArg& tensor, Corner corner, Make&& element) const {
-        const auto rows = rowsOf<T>(tensor, queries, corner.head).from(corner.query);
+    ROCM_CK_DEVICE void fillTile(const ScoreView& tensor, Corner corner, Make&& element) const {
+        const auto rows = rowsOf<T>(tensor.rows, queries, corner.head).from(corner.query);
         forEachOwnRun<Threads, TileCols, 1>(
             smaller(TileRows, queries.length - corner.query),
-            smaller(keys.length, tensor.lengths[3]) - corner.key, [&](int row, int col) {
-                rows[row][(corner.key + col) * tensor.strides[3]] = element(row, col);
+            smaller(keys.length, tensor.keys) - corner.key, [&](int row, int col) {
+                rows[row][(corner.key + col) * tensor.key_stride] = element(row, col);
             });
     }
 
 private:
-    static constexpr int kUnbounded = 2 * detail::fmha::kMaxSequence;
-
-    ROCM_CK_DEVICE static int windowOf(const ScalarValue& size) {
-        return size.u32 < unsigned{kUnbounded} ? size.i32 : kUnbounded;
-    }
-
-    ROCM_CK_DEVICE float scale() const { return args_.scalars[slot::RAW_SCALE].f32 * kLog2E; }
-
     /// Scores outside the sequence count for nothing, so they read the nearest bias inside it.
     template <class Sums>
     ROCM_CK_DEVICE void addBias(Sums& scores, Corner corner) const {
-        const TensorArg& tensor = args_.tensors[slot::BIAS];
-        const auto rows = rowsOf<const Element>(tensor, queries, corner.head);
-        const int last_key = smaller(keys.length, tensor.lengths[3]) - 1;
+        const ScoreView& tensor = args_.bias;
+        const auto rows = rowsOf<const Element>(tensor.rows, queries, corner.head);
+        const int last_key = smaller(keys.length, tensor.keys) - 1;
         if (Spec.mode == FmhaMode::GROUP && last_key < 0)
             return;
         forEachSum(scores, [&](int i, int j, float& score) {
             const Element* row = rows[smaller(corner.query + scores.row(i), queries.length - 1)];
             const Element bias =
-                row[smaller(corner.key + scores.col(j), last_key) * tensor.strides[3]];
-            score = score * scale() + widen<Spec.dtype>(bias) * kLog2E;
+                row[smaller(corner.key + scores.col(j), last_key) * tensor.key_stride];
+            score = __builtin_fmaf(score, args_.scale, widen<Spec.dtype>(bias));
         });
     }
 
     template <class Sums>
     ROCM_CK_DEVICE void addAlibi(Sums& scores, Corner corner) const {
-        const TensorArg& tensor = args_.tensors[slot::BIAS];
-        const float slope =
-            kLog2E * pointerOf<const float>(
-                         tensor)[sequence * tensor.strides[0] + corner.head * tensor.strides[1]];
+        const Heads& tensor = args_.bias.rows;
+        const float slope = pointerOf<const float>(
+            tensor)[sequence * tensor.strides[0] + corner.head * tensor.strides[1]];
         forEachSum(scores, [&](int i, int j, float& score) {
             const int past = corner.key - corner.query - diagonal_ - scores.row(i) + scores.col(j);
-            score = score * scale() - slope * __builtin_fabsf(static_cast<float>(past));
+            score = score * args_.scale - slope * __builtin_fabsf(static_cast<float>(past));
         });
     }
 
-    const Args& args_;
+    const ScoreParameters& args_;
     int diagonal_; ///< the key on the diagonal in the first row
-    int left_ = 0;
-    int right_ = 0;
 };
 
 } // namespace rocm_ck::device::fmha

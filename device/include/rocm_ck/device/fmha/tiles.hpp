@@ -1,7 +1,8 @@
-// The products of attention on this target, and the copies of their operands and results.
+// The products of attention on this target, and the sources of their operands.
 #pragma once
 
 #include <rocm_ck/device/fmha/sequences.hpp>
+#include <rocm_ck/device/tile/pipeline.hpp>
 #include <rocm_ck/wave_tiles.hpp>
 
 namespace rocm_ck::device::fmha {
@@ -32,7 +33,8 @@ using Product =
 /// Whether this thread holds sums of a product. Only then may it make one.
 template <class AnyProduct, int Threads>
 ROCM_CK_DEVICE bool takesPart() {
-    return AnyProduct::kHolders == Threads || threadIndex() < AnyProduct::kHolders;
+    return AnyProduct::kAccumulatorThreads == Threads ||
+           threadIndex() < AnyProduct::kAccumulatorThreads;
 }
 
 /// BlockProduct::accumulate(). Operands that pass through registers go a slice at a time, or the
@@ -61,7 +63,7 @@ ROCM_CK_DEVICE void multiply(AnyProduct& product, Lhs lhs, Rhs rhs) {
 }
 
 /// How far to unroll a loop over sums. A CPU has no need to keep them in registers.
-constexpr int copiesOf(int iterations) { return kTarget == GpuTarget::cpu ? 1 : iterations; }
+constexpr int copiesOf(int iterations) { return kIsCpu ? 1 : iterations; }
 
 /// BlockSums::forEach() as a loop, which compiles faster. Attention calls it often.
 template <class Sums, class Visit>
@@ -95,66 +97,37 @@ ROCM_CK_DEVICE Tile tileAt(char* lds, int stage = 0) {
     return {reinterpret_cast<typename Tile::Element*>(lds + stage * Tile::kBytes)};
 }
 
-/// Copies rows of a head to LDS, in the two steps of a TileLoader. `Pad` is the spec's pad_hdim.
-template <class Tile, int Pad, int Threads, bool WritesEarly = true>
-class HeadLoader {
-    using Element = typename Tile::Element;
-    /// These head sizes, and unaligned rows, leave no registers to hold a copy in, so land() does
-    /// it all.
-    static constexpr bool kIsLate =
-        (!kHasLargeTiles && (Tile::kCols == 256 || Pad == 1)) || (kIsPlain && Tile::kCols == 96);
+/// `Pad` is the spec's pad_hdim.
+template <DataType Type, int Pad>
+using HeadSource = tile::DenseSource<Type, tile::Edges{true, Pad != 0, Pad == 1}>;
 
-public:
-    ROCM_CK_DEVICE void fetch(Tile tile, const TensorArg& tensor, Span span, int head, int row) {
-        rows_ = rowsOf<const Element>(tensor, span, head).from(row);
-        rows_left_ = span.length - row;
-        cols_ = Pad == 0 ? Tile::kCols : tensor.lengths[3];
-        if constexpr (!kIsLate)
-            loader_.template fetch<Pad != 1>(tile, rows_[0], rows_.stride, rows_left_, cols_);
-    }
-
-    ROCM_CK_DEVICE void land(Tile tile) const {
-        if constexpr (!kIsLate)
-            loader_.land(tile);
-        else if (Pad != 1 || movesVectors(rows_, cols_))
-            copy<8>(tile);
-        else
-            copy<1>(tile);
-    }
-
-private:
-    template <int Run>
-    ROCM_CK_DEVICE void copy(Tile tile) const {
-        forEachOwnRun<Threads, Tile::kCols, Run>(Tile::kRows, Tile::kCols, [&](int row, int col) {
-            const bool inside = row < rows_left_ && col < cols_;
-            tile.template write<Run>(
-                row, col, inside ? loadVector<Run>(rows_[row] + col) : Vector<Element, Run>{});
-        });
-    }
-
-    TileLoader<TileSource{Tile::kType, true, Pad != 0, Threads, WritesEarly}, Tile> loader_;
-    Rows<const Element> rows_{};
-    int rows_left_ = 0;
-    int cols_ = 0;
-};
-
-/// Ends every copy that has landed, and lets products read all that is in LDS.
-ROCM_CK_DEVICE void publishOperands() {
-    commitFetches();
-    awaitFetches<0>();
-    operandBarrier();
+/// The rows of one head, from `row` on.
+template <DataType Type, int Pad>
+ROCM_CK_DEVICE HeadSource<Type, Pad> headSource(const Heads& tensor, int hdim, Span span, int head,
+                                                int row) {
+    const auto rows = rowsOf<const Stored<Type>>(tensor, span, head).from(row);
+    return {rows[0], rows.stride, span.length - row, hdim};
 }
+
+constexpr tile::Staging stagingFor(int hdim, int pad, bool has_vacant_stage) {
+    // These head sizes, and unaligned rows, leave no registers to hold a copy in.
+    if ((!kHasLargeTiles && (hdim == 256 || pad == 1)) || (kIsPlain && hdim == 96))
+        return tile::Staging::None;
+    return has_vacant_stage ? tile::Staging::Lds : tile::Staging::Registers;
+}
+
+template <class Tile, int Pad, int Threads, bool HasVacantStage = true>
+using HeadCopy =
+    tile::TileCopy<HeadSource<Tile::kType, Pad>, Tile,
+                   tile::CopyOptions{Threads, stagingFor(Tile::kCols, Pad, HasVacantStage)}>;
 
 /// Copies a tile from LDS to rows of a head.
 template <int Pad, int Threads, class Tile>
-ROCM_CK_DEVICE void storeRows(Tile tile, const TensorArg& tensor, Span span, int head, int first) {
-    constexpr int kRun = Pad == 1 ? 1 : 8;
-    const auto rows = rowsOf<typename Tile::Element>(tensor, span, head).from(first);
-    forEachOwnRun<Threads, Tile::kCols, kRun>(
-        smaller(Tile::kRows, span.length - first), Pad == 0 ? Tile::kCols : tensor.lengths[3],
-        [&](int row, int col) {
-            storeVector<kRun>(rows[row] + col, tile.template read<kRun>(row, col));
-        });
+ROCM_CK_DEVICE void storeRows(Tile from, const Heads& tensor, int hdim, Span span, int head,
+                              int first) {
+    tile::storeTile<Pad == 1 ? 1 : 8, Threads>(
+        from, rowsOf<typename Tile::Element>(tensor, span, head).from(first), span.length - first,
+        Pad == 0 ? Tile::kCols : hdim);
 }
 
 } // namespace rocm_ck::device::fmha

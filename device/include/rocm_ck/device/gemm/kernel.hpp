@@ -1,144 +1,95 @@
-// The GEMM kernel: one source for every spec and target, composed of loaders, a main loop and an
-// epilogue.
+// The GEMM kernel, for every spec and target: it picks the tile engine's parts that a spec names.
 #pragma once
 
 #include <rocm_ck/device/export.hpp>
-#include <rocm_ck/device/gemm/epilogue.hpp>
-#include <rocm_ck/device/gemm/main_loop.hpp>
-#include <rocm_ck/device/gemm/tiles.hpp>
-#include <rocm_ck/device/primitives.hpp>
-#include <rocm_ck/gemm_spec.hpp>
+#include <rocm_ck/device/gemm/operand.hpp>
+#include <rocm_ck/device/gemm/output.hpp>
+#include <rocm_ck/device/gemm/scales.hpp>
 
 namespace rocm_ck::device {
+namespace gemm {
+
+/// See tile/schedule.hpp.
+template <GemmSpec Spec>
+struct Work {
+    static constexpr int kLanes = Spec.workgroup_size / detail::gemm::waveCount(Spec);
+    static constexpr bool kIsScaled = detail::gemm::hasScales(Spec);
+    static constexpr bool kStreams = Spec.tile_partitioner == TilePartitioner::StreamK;
+    using Lhs = OperandOf<Spec, 0>;
+    using Rhs = OperandOf<Spec, 1>;
+    using Product = BlockProduct<Lhs::kType, Rhs::kType, Spec.block_tile, Spec.block_waves,
+                                 Spec.wave_tile, kLanes>;
+    using Multiplier =
+        std::conditional_t<kIsScaled, ScaledMultiplier<Spec, Product>, tile::Multiplier<Product>>;
+    using Loop =
+        tile::MainLoop<typename Lhs::Operand, typename Rhs::Operand, Multiplier,
+                       tile::LoopOptions{detail::gemm::stageCount(Spec),
+                                         Spec.pipeline != Pipeline::V1, Spec.pad_n || Spec.pad_k}>;
+    using Total = typename Loop::Total;
+    using Writer = OutputWriter<Spec, typename Total::Sum>;
+    using Epilogue = std::conditional_t<
+        Spec.store_strategy == StoreStrategy::Direct2D, tile::DirectEpilogue<Writer, Total>,
+        tile::ShuffleEpilogue<Writer, Total,
+                              tile::ShuffleOptions{Loop::kLdsBytes, Product::kIsAsync, kStreams}>>;
+
+    const Parameters& args;
+    char* lds;
+
+    ROCM_CK_DEVICE int steps() const {
+        return (args.k + Spec.block_tile.k - 1) / Spec.block_tile.k;
+    }
+    ROCM_CK_DEVICE int perBatch() const { return args.tile_rows * args.tile_cols; }
+    ROCM_CK_DEVICE int count() const { return perBatch() * (Spec.grouped ? 1 : args.batch); }
+
+    ROCM_CK_DEVICE OutputTile locate(int number) const {
+        return locateTile<Spec>(args, number % perBatch(), number / perBatch());
+    }
+
+    ROCM_CK_DEVICE static bool isSpare(OutputTile tile) {
+        return Spec.grouped && tile.row >= tile.row_end;
+    }
+
+    ROCM_CK_DEVICE void accumulate(OutputTile tile, Total& total, int begin, int end) const {
+        Loop(Lhs::source(args, tile), Rhs::source(args, tile), multiplier(tile, total), lds)
+            .run(begin, end);
+    }
+
+    ROCM_CK_DEVICE Epilogue epilogue(OutputTile tile) const { return {Writer(args, tile), lds}; }
+
+private:
+    ROCM_CK_DEVICE Multiplier multiplier(OutputTile tile, Total& total) const {
+        if constexpr (kIsScaled)
+            return {args, tile, total};
+        else
+            return {total};
+    }
+};
+
+} // namespace gemm
 
 template <GemmSpec Spec>
 struct KernelFor<Spec> {
-private:
-    using Tiles = gemm::Tiles<Spec>;
-    using MainLoop = gemm::MainLoop<Spec>;
-    using Total = typename MainLoop::Total;
-    using Sum = typename Total::Sum;
-    using Epilogue = std::conditional_t<
-        Spec.store_strategy == StoreStrategy::Direct2D, gemm::DirectEpilogue<Spec, Total>,
-        gemm::ShuffleEpilogue<Spec, Total, MainLoop::kLdsBytes, MainLoop::Product::kIsAsync>>;
-
-    ROCM_CK_DEVICE static int stepsOf(const Args& args) {
-        return (args.tensors[0].lengths[1] + Spec.block_tile.k - 1) / Spec.block_tile.k;
-    }
-
-    /// Partial tiles lie in the workspace as the lanes hold them, four sums at a time, which makes
-    /// every access wide and coalesced.
-    ROCM_CK_DEVICE static Sum* ownPartial(const Args& args, long_index_t number, int index) {
-        return perLane(static_cast<Sum*>(args.workspace_ptr) +
-                       number * Spec.block_tile.m * Spec.block_tile.n) +
-               (index * Total::kHolders + threadIndex() * 4);
-    }
-
-    ROCM_CK_DEVICE static void savePartial(const Total& total, const Args& args,
-                                           long_index_t number) {
-        constexpr int kCols = Total::kCols;
-        if (total.wave().k != 0)
-            return;
-        unrolled<Total::kRows * kCols / 4>([&](int quad) {
-            Vector<Sum, 4> sums;
-            unrolled<4>(
-                [&](int r) { sums[r] = total.get(quad * 4 / kCols, quad * 4 % kCols + r); });
-            storeVector<4>(ownPartial(args, number, quad * 4), sums);
-        });
-    }
-
-    ROCM_CK_DEVICE static void addPartial(Total& total, const Args& args, long_index_t number) {
-        if (total.wave().k != 0)
-            return;
-        total.forEach([&](int i, int j, Sum& sum) {
-            sum += loadVector<4>(ownPartial(args, number, i * Total::kCols + j / 4 * 4))[j % 4];
-        });
-    }
-
-    /// One workgroup per tile and split.
-    template <int Pass>
-    ROCM_CK_DEVICE static void runTile(const Args& args, char* lds) {
-        constexpr int kSplits = Spec.k_batch;
-        const Tiles tiles(args);
-        const int batch = Pass == 0 ? blockIndex(2) / kSplits : blockIndex(2);
-        const gemm::OutputTile tile = tiles.locate(tiles.ownNumber(), batch);
-        if (Tiles::isSpare(tile))
-            return;
-        const long_index_t first_partial =
-            (long_index_t{batch} * tiles.perBatch() + tiles.ownNumber()) * kSplits;
-        const Epilogue epilogue(args, tile);
-        Total total;
-        if constexpr (Pass == 0) {
-            const int split = blockIndex(2) % kSplits;
-            MainLoop(args, tile, total, lds)
-                .run(gemm::shareStart(stepsOf(args), kSplits, split),
-                     gemm::shareStart(stepsOf(args), kSplits, split + 1));
-            if constexpr (kSplits > 1)
-                return savePartial(total, args, first_partial + split);
-        } else {
-            // Small tiles have registers to spare for more loads in flight.
-            constexpr int kAtOnce = Total::kRows * Total::kCols <= 32 && kSplits % 4 == 0 ? 4 : 1;
-#pragma nounroll
-            for (int split = 0; split < kSplits; split += kAtOnce)
-                unrolled<kAtOnce>(
-                    [&](int i) { addPartial(total, args, first_partial + split + i); });
-        }
-        epilogue.store(total, lds);
-    }
-
-    /// Stream-K. The steps of all tiles form one sequence, of which each workgroup takes an equal
-    /// run. It saves at most two partial tiles: one that it enters midway, and one that it begins
-    /// but does not finish. In the second pass, whoever began such a tile adds up its parts.
-    template <int Pass>
-    ROCM_CK_DEVICE static void runStream(const Args& args, char* lds) {
-        const Tiles tiles(args);
-        const int steps = stepsOf(args) > 0 ? stepsOf(args) : 1;
-        const int all_steps = tiles.perBatch() * tiles.batches() * steps;
-        const auto startOf = [&](int block) __attribute__((always_inline)) {
-            return gemm::shareStart(all_steps, gridSize(), block);
-        };
-        const auto tileAt = [&](int position) __attribute__((always_inline)) {
-            const int number = position / steps;
-            return tiles.locate(number % tiles.perBatch(), number / tiles.perBatch());
-        };
-        const int end = startOf(blockIndex() + 1);
-        if constexpr (Pass == 0) {
-            for (int at = startOf(blockIndex()); at < end;) {
-                const int first = at % steps;
-                const int last = first + smaller(end - at, steps - first);
-                const gemm::OutputTile tile = tileAt(at);
-                at += last - first;
-                if (Tiles::isSpare(tile))
-                    continue;
-                Total total;
-                MainLoop(args, tile, total, lds).run(first, smaller(last, stepsOf(args)));
-                if (last - first == steps)
-                    Epilogue(args, tile).store(total, lds);
-                else
-                    savePartial(total, args, 2 * blockIndex() + (first == 0 ? 1 : 0));
-            }
-        } else if (const int begun = end / steps * steps; begun != end &&
-                                                          begun >= startOf(blockIndex()) &&
-                                                          !Tiles::isSpare(tileAt(begun))) {
-            Total total;
-            addPartial(total, args, 2 * blockIndex() + 1);
-            for (int block = blockIndex() + 1; startOf(block) < begun + steps; ++block)
-                addPartial(total, args, 2 * block);
-            Epilogue(args, tileAt(begun)).store(total, lds);
-        }
-    }
-
-public:
-    static constexpr KernelShape kShape{Spec.workgroup_size, MainLoop::kLanes,
-                                        larger(MainLoop::kLdsBytes, Epilogue::kLdsBytes),
+    using Work = gemm::Work<Spec>;
+    static constexpr KernelShape kShape{Spec.workgroup_size, Work::kLanes,
+                                        larger(Work::Loop::kLdsBytes, Work::Epilogue::kLdsBytes),
                                         detail::gemm::passCount(Spec)};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char* lds) {
-        if constexpr (Spec.tile_partitioner == TilePartitioner::StreamK)
-            runStream<Pass>(args, lds);
-        else
-            runTile<Pass>(args, lds);
+    ROCM_CK_DEVICE static void run(const gemm::Parameters& args, char* lds) {
+        const Work work{args, lds};
+        if constexpr (Work::kStreams) {
+            tile::runStreamK<Pass>(work, args.workgroups, args.workspace);
+        } else {
+            const int number = Spec.tile_partitioner == TilePartitioner::Direct
+                                   ? blockIndex(0) * args.tile_cols + blockIndex(1)
+                                   : blockIndex(0);
+            const int batch = Pass == 0 ? blockIndex(2) / Spec.k_batch : blockIndex(2);
+            const gemm::OutputTile own = gemm::locateTile<Spec>(args, number, batch);
+            if (!Work::isSpare(own))
+                tile::runSplitK<Spec.k_batch, Pass>(work, own,
+                                                    long_index_t{batch} * work.perBatch() + number,
+                                                    blockIndex(2) % Spec.k_batch, args.workspace);
+        }
     }
 };
 

@@ -1,4 +1,4 @@
-// Applies a GEMM's fused ops to its finished sums, and stores the results.
+// Applies a GEMM's fused ops to its finished sums.
 #pragma once
 
 #include <rocm_ck/device/activations.hpp>
@@ -6,9 +6,14 @@
 
 namespace rocm_ck::device::gemm {
 
-/// Finishes and stores runs of sums that are neighbours in the output.
+template <GemmSpec Spec>
+using PlainWriter =
+    tile::MatrixWriter<Spec.output().dtype,
+                       tile::WriterOptions{Spec.block_tile, Spec.output().layout == Layout::Row,
+                                           Spec.pad_m, Spec.pad_n}>;
+
 template <GemmSpec Spec, class Sum>
-class OutputWriter {
+class OutputWriter : public PlainWriter<Spec> {
     static constexpr DataType kOutType = Spec.output().dtype;
 
     /// Integer sums stay exact for as long as everything after them is integer too.
@@ -30,38 +35,21 @@ class OutputWriter {
     }
 
 public:
-    using Out = Stored<kOutType>;
-    static constexpr bool kRowMajor = Spec.output().layout == Layout::Row;
-    /// If so, the output may be misaligned, and a run may cross its edge.
-    static constexpr bool kPadInner = kRowMajor ? Spec.pad_n : Spec.pad_m;
+    using typename PlainWriter<Spec>::Out;
+    using PlainWriter<Spec>::kRowMajor;
+    static constexpr bool kHasOps = Spec.num_epilogue_ops > 0;
+    static constexpr bool kHasExtras = Spec.numDTensors() > 0;
 
-    ROCM_CK_DEVICE OutputWriter(const Args& args, OutputTile tile)
-        : args_(args), tile_(tile), out_(matrixOf<Spec, 2>(args, tile.batch)),
-          stride_(args.tensors[2].strides[kRowMajor ? 0 : 1]) {}
-
-    /// Rows and columns count within the tile.
-    ROCM_CK_DEVICE bool isInside(int row, int col) const {
-        return (!Spec.pad_m || tile_.row + row < tile_.row_end) &&
-               (!Spec.pad_n || tile_.col + col < args_.tensors[2].lengths[1]);
-    }
-
-    /// Whether takesRun() holds for every run of the tile.
-    ROCM_CK_DEVICE bool takesAllRuns() const {
-        return isInside(Spec.block_tile.m - 1, Spec.block_tile.n - 1) &&
-               (!kPadInner || (isAligned<16>(addressOf(0, 0)) && stride_ * sizeof(Out) % 16 == 0));
-    }
+    ROCM_CK_DEVICE OutputWriter(const Parameters& args, OutputTile tile)
+        : PlainWriter<Spec>(matrixOf<Spec, 2>(args, tile.batch),
+                            args.tensors[2].strides[kRowMajor ? 0 : 1], tile.row, tile.col,
+                            tile.row_end, args.n),
+          args_(args), batch_(tile.batch) {}
 
     /// Whether each D tensor is the same in every row, as a bias is.
     ROCM_CK_DEVICE bool hasOnlyBiases() const {
         return (Spec.numDTensors() < 1 || args_.tensors[3].strides[0] == 0) &&
                (Spec.numDTensors() < 2 || args_.tensors[4].strides[0] == 0);
-    }
-
-    /// Whether a run is aligned, and inside from end to end.
-    template <int Count>
-    ROCM_CK_DEVICE bool takesRun(int row, int col) const {
-        return isInside(row + (kRowMajor ? 0 : Count - 1), col + (kRowMajor ? Count - 1 : 0)) &&
-               (!kPadInner || isAligned<Count>(addressOf(row, col)));
     }
 
     /// What the D tensors hold at one run.
@@ -97,30 +85,14 @@ public:
         }
     }
 
-    template <int Count>
-    ROCM_CK_DEVICE void store(int row, int col, Vector<Out, Count> run) const {
-        storeVector<Count>(addressOf(row, col), run);
-    }
-
 private:
-    template <int Count, class T>
-    ROCM_CK_DEVICE static bool isAligned(const T* address) {
-        return reinterpret_cast<std::uintptr_t>(address) % smaller(Count * sizeof(T), 16) == 0;
-    }
-
-    ROCM_CK_DEVICE Out* addressOf(int row, int col) const {
-        row += tile_.row;
-        col += tile_.col;
-        return out_ + (kRowMajor ? row * stride_ + col : col * stride_ + row);
-    }
-
     template <int Slot, int Count>
     ROCM_CK_DEVICE auto loadD(int row, int col) const {
-        const Strides& strides = args_.tensors[Slot].strides;
+        const auto& strides = args_.tensors[Slot].strides;
         const long_index_t step = strides[kRowMajor ? 1 : 0];
-        const auto* from = matrixOf<Spec, Slot>(args_, tile_.batch) +
-                           ((tile_.row + row) * strides[0] + (tile_.col + col) * strides[1]);
-        if (Count == 1 || (step == 1 && isAligned<Count>(from)))
+        const auto* from = matrixOf<Spec, Slot>(args_, batch_) +
+                           ((this->row_ + row) * strides[0] + (this->col_ + col) * strides[1]);
+        if (Count == 1 || (step == 1 && this->template isAligned<Count>(from)))
             return loadVector<Count>(from);
         decltype(loadVector<Count>(from)) run;
         unrolled<Count>([&](int i) { run[i] = from[i * step]; });
@@ -154,10 +126,8 @@ private:
         }
     }
 
-    const Args& args_;
-    OutputTile tile_;
-    Out* out_;
-    long_index_t stride_;
+    const Parameters& args_;
+    int batch_;
 };
 
 } // namespace rocm_ck::device::gemm

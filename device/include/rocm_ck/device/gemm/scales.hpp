@@ -1,4 +1,4 @@
-// Multiplies one step's tiles, applying the operands' scales if they have any.
+// Multiplies one step's tiles, applying the operands' scales.
 #pragma once
 
 #include <rocm_ck/device/gemm/tiles.hpp>
@@ -17,20 +17,21 @@ class Scales {
 public:
     static constexpr int kGroup = Side == 0 ? Spec.lhs_group_size : Spec.group_size;
 
-    ROCM_CK_DEVICE Scales(const Args& args, OutputTile tile)
+    ROCM_CK_DEVICE Scales(const Parameters& args, OutputTile tile)
         : args_(args), batch_(tile.batch), first_(Side == 0 ? tile.row : tile.col),
-          last_(args.tensors[Side].lengths[Side] - 1) {}
+          last_((Side == 0 ? args.m : args.n) - 1) {}
 
     /// Lines outside the matrix get the last one's scale. `k` is inside.
     ROCM_CK_DEVICE auto stored(int line, int k) const {
-        const TensorArg& scales = args_.tensors[kSlot];
+        const StridedView<3>& scales = args_.tensors[kSlot];
         constexpr bool kOneForAll = kBlock % kLines == 0 && !(Side == 0 && Spec.grouped);
         const long_index_t block =
             static_cast<unsigned>(kOneForAll ? first_ : smaller(first_ + line, last_)) / kBlock;
         const long_index_t group = static_cast<unsigned>(k) / kGroup;
         const long_index_t offset =
             Spec.preshuffle_scales
-                ? (block & ~15) * scales.lengths[1 - Side] + (block & 15) + group * 16
+                ? (block & ~15) * ((static_cast<unsigned>(args_.k) + kGroup - 1) / kGroup) +
+                      (block & 15) + group * 16
                 : block * scales.strides[Side] + group * scales.strides[1 - Side];
         return matrixOf<Spec, kSlot>(args_, batch_)[offset];
     }
@@ -59,7 +60,7 @@ public:
     }
 
 private:
-    const Args& args_;
+    const Parameters& args_;
     int batch_;
     int first_;
     int last_;
@@ -68,10 +69,9 @@ private:
 /// Elements are multiplied as they are. Each run of k over which no scale changes is summed by
 /// itself, and then scaled and added to the total, so nothing is rounded to the operands' type.
 template <GemmSpec Spec, class Product>
-class Multiplier {
+class ScaledMultiplier {
     using LhsScales = Scales<Spec, 0>;
     using RhsScales = Scales<Spec, 1>;
-    static constexpr bool kIsScaled = detail::gemm::hasScales(Spec);
     static constexpr bool kScalesInHardware = detail::gemm::usesScaledMfma(Spec, kTarget);
     static constexpr int kUnbroken =
         std::gcd(Product::kWaveDepth, std::gcd(LhsScales::kGroup, RhsScales::kGroup));
@@ -81,33 +81,27 @@ class Multiplier {
         kSplitsInstructions || kScalesInHardware ? Spec.wave_tile.k : kUnbroken;
 
 public:
-    using Total = std::conditional_t<kIsScaled && !kScalesInHardware,
-                                     typename Product::template Like<float>, Product>;
-    static constexpr bool kIsAsync = Product::kIsAsync && !kIsScaled;
+    using Total =
+        std::conditional_t<kScalesInHardware, Product, typename Product::template Like<float>>;
+    static constexpr bool kIsAsync = false;
 
-    ROCM_CK_DEVICE Multiplier(const Args& args, OutputTile tile, Total& total)
-        : lhs_scales_(args, tile), rhs_scales_(args, tile), depth_(args.tensors[0].lengths[1]),
-          total_(total) {}
+    Total& total;
 
-    /// The tiles begin at `first_k`.
+    ROCM_CK_DEVICE ScaledMultiplier(const Parameters& args, OutputTile tile, Total& sums)
+        : total(sums), lhs_scales_(args, tile), rhs_scales_(args, tile), depth_(args.k) {}
+
     template <class Lhs, class Rhs>
-    ROCM_CK_DEVICE void add(Lhs lhs, Rhs rhs, int first_k) {
-        if constexpr (kIsScaled) {
-            const int own = total_.wave().k * Product::kWaveDepth;
+    ROCM_CK_DEVICE void add(Lhs lhs, Rhs rhs, int step) {
+        const int first_k = step * Spec.block_tile.k;
+        const int own = total.wave().k * Product::kWaveDepth;
 #pragma nounroll
-            for (int k = own; k < own + Product::kWaveDepth; k += kSlice)
-                if (!Spec.pad_k || first_k + k < depth_)
-                    addSlice(lhs, rhs, first_k, k);
-        } else {
-            total_.accumulate(lhs, rhs);
-        }
+        for (int k = own; k < own + Product::kWaveDepth; k += kSlice)
+            if (!Spec.pad_k || first_k + k < depth_)
+                addSlice(lhs, rhs, first_k, k);
     }
 
     template <int Pending = 0>
-    ROCM_CK_DEVICE void wait() {
-        if constexpr (kIsAsync)
-            total_.template wait<Pending>();
-    }
+    ROCM_CK_DEVICE void wait() {}
 
 private:
     template <class Lhs, class Rhs>
@@ -118,7 +112,7 @@ private:
                     return scales.exponentCode(line, smaller(first_k + at, depth_ - 1));
                 };
             };
-            total_.accumulateScaled(lhs, rhs, k, codesOf(lhs_scales_), codesOf(rhs_scales_));
+            total.accumulateScaled(lhs, rhs, k, codesOf(lhs_scales_), codesOf(rhs_scales_));
         } else if constexpr (kSplitsInstructions) {
             const int limit = smaller(first_k + k + kSlice, depth_);
 #pragma nounroll
@@ -142,7 +136,7 @@ private:
         unrolled<Product::kCols>(
             [&](int j) { of_cols[j] = rhs_scales_.value(run.col(j), scales_k); });
         run.template accumulateSlice<kSlice>(lhs, rhs, k, only...);
-        total_.forEach([&](int i, int j, float& sum) {
+        total.forEach([&](int i, int j, float& sum) {
             sum += static_cast<float>(run.get(i, j)) * (of_rows[i] * of_cols[j]);
         });
     }
@@ -150,7 +144,6 @@ private:
     LhsScales lhs_scales_;
     RhsScales rhs_scales_;
     int depth_;
-    Total& total_;
 };
 
 } // namespace rocm_ck::device::gemm

@@ -11,13 +11,14 @@
 
 #define ROCM_CK_DETAIL_ENTRY(threads)                                                              \
     __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
-#define ROCM_CK_DETAIL_ENTRY_PARAMETER const rocm_ck::Args
+#define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) const type
 #define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 #define ROCM_CK_DETAIL_DATA __attribute__((device, used, visibility("default")))
 
 namespace rocm_ck::device {
 
 inline constexpr std::string_view kTargetName = __amdgcn_processor__;
+inline constexpr bool kIsCpu = false;
 
 ROCM_CK_DEVICE int threadIndex(int axis = 0) {
     if (axis == 0)
@@ -88,6 +89,16 @@ ROCM_CK_DEVICE float logarithm2(float x) { return __builtin_amdgcn_logf(x); }
 ROCM_CK_DEVICE float squareRoot(float x) { return __builtin_amdgcn_sqrtf(x); }
 ROCM_CK_DEVICE float reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
 
+ROCM_CK_DEVICE float roundedProduct(float a, float b) {
+    float product = a * b;
+    asm("" : "+v"(product));
+    return product;
+}
+
+ROCM_CK_DEVICE void keepBranch() { asm volatile(""); }
+
+/// On gfx908 and gfx90a this is a loop of compare-and-swap. Their own instruction would be faster,
+/// but silently does nothing in fine-grained memory.
 ROCM_CK_DEVICE void atomicAddOne(float* to, float value) {
     using InGlobalMemory = __attribute__((address_space(1))) float*;
     __scoped_atomic_fetch_add((InGlobalMemory)to, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);

@@ -22,7 +22,7 @@ namespace rocm_ck::device {
 /// The hardware gives a lane one column of its result. Passing rhs as its A and lhs as its B makes
 /// that one row, as on other targets.
 template <DataType Lhs, DataType Rhs, int Edge, int TileDepth, int Lanes>
-class MatrixInstruction {
+class AmdMatrixInstruction {
     using enum DataType;
     using enum TargetInfo::Matrix;
     using Tile = WaveTile<kMatrixKindFor<Lhs>, Edge, Lanes>;

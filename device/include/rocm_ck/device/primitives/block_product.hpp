@@ -9,12 +9,17 @@
 #include <rocm_ck/device/primitives/amdgpu_matrix.hpp>
 #elif defined(__NVPTX__)
 #include <rocm_ck/device/primitives/nvptx_matrix.hpp>
+#include <rocm_ck/device/primitives/nvptx_wgmma.hpp>
+#elif defined(ROCM_CK_CPU_AS)
+#include <rocm_ck/device/primitives/cpu_matrix.hpp>
 #endif
 
 namespace rocm_ck::device {
 
 template <DataType Lhs, DataType Rhs, int Edge, int TileDepth, int Lanes>
-class MatrixInstruction;
+class AmdMatrixInstruction;
+template <DataType Lhs, DataType Rhs>
+class MmaInstruction;
 
 /// The part of a slice that counts.
 struct DepthRange {
@@ -22,13 +27,16 @@ struct DepthRange {
     int end;
 };
 
-/// lhs is Block.m x Block.k, and rhs is Block.n x Block.k. Each is an LdsTile, or one transposed.
+/// lhs is Block.m x Block.k, and rhs is Block.n x Block.k. Each is an LdsTile, one transposed, or
+/// anything else with their `read<Count>(row, k)`, such as an operand in registers.
 template <DataType Lhs, DataType Rhs, Dim3 Block, Dim3 Waves, Dim3 Shape, int Lanes>
 class BlockProduct
     : public BlockSums<SumOf<Lhs>, WaveTile<kMatrixKindFor<Lhs>, Shape.m, Lanes>, Block, Waves> {
     using Tile = WaveTile<kMatrixKindFor<Lhs>, Shape.m, Lanes>;
     using Sums = BlockSums<SumOf<Lhs>, Tile, Block, Waves>;
-    using Instruction = MatrixInstruction<Lhs, Rhs, Shape.m, Shape.k, Lanes>;
+    using Instruction =
+        std::conditional_t<kTargetInfo.matrix == TargetInfo::Matrix::Mma, MmaInstruction<Lhs, Rhs>,
+                           AmdMatrixInstruction<Lhs, Rhs, Shape.m, Shape.k, Lanes>>;
     using Sums::group_, Sums::position_, Sums::sums_, Sums::wave_;
     static constexpr bool kIsPlain = kMatrixKindFor<Lhs> == TargetInfo::Matrix::None;
 
@@ -38,12 +46,10 @@ public:
 
     /// The part of Block.k that each wave takes.
     static constexpr int kWaveDepth = Block.k / Waves.k;
-#if defined(__NVPTX__)
     /// Whether accumulate() and multiply() return before they have read their operands.
-    static constexpr bool kIsAsync = WaveGroupInstruction::kSuits<Lhs, Block, Waves>;
-#else
-    static constexpr bool kIsAsync = false;
-#endif
+    static constexpr bool kIsAsync =
+        !kIsCpu && detail::matrixUnitFor(Lhs, Block, Waves, true, kTargetInfo) ==
+                       detail::MatrixUnit::WaveGroup;
 
     /// Adds lhs x rhs to the sums.
     template <class LhsTile, class RhsTile>
@@ -189,8 +195,14 @@ private:
     template <int Run, class LhsTile, class RhsTile>
     ROCM_CK_DEVICE void multiplyPlainly(LhsTile lhs, RhsTile rhs, DepthRange range) {
         // A CPU has nothing to gain from copies of the loop's body, and they are slow to compile.
-        if constexpr (kTarget == GpuTarget::cpu)
-            return multiplyInLoops(lhs, rhs, range);
+        if constexpr (kIsCpu)
+            multiplyInLoops(lhs, rhs, range);
+        else
+            multiplyInRegisters<Run>(lhs, rhs, range);
+    }
+
+    template <int Run, class LhsTile, class RhsTile>
+    ROCM_CK_DEVICE void multiplyInRegisters(LhsTile lhs, RhsTile rhs, DepthRange range) {
 #pragma nounroll
         for (int k = range.begin; k < range.end; k += Run) {
             Sum rows[kRows][Run];

@@ -8,7 +8,8 @@ namespace rocm_ck::device {
 
 /// A lane holds the sums where its kRows rows cross its kCols columns. The waves take turns down
 /// the rows, a tile each, which makes kBands bands. Across, each has one stretch of kTiles tiles.
-/// Waves that divide k hold the same places, and the first kHolders threads hold each once.
+/// Waves that divide k hold the same places, and the accumulator threads, which come first, hold
+/// each once.
 template <class T, class Tile, Dim3 Block, Dim3 Waves>
 class BlockSums {
 public:
@@ -16,6 +17,9 @@ public:
     template <class Other>
     using Like = BlockSums<Other, Tile, Block, Waves>;
 
+    static constexpr Dim3 kBlock = Block;
+    static constexpr Dim3 kWaves = Waves;
+    static constexpr int kEdge = Tile::kEdge;
     static constexpr int kBandRows = Waves.m * Tile::kEdge;
     static constexpr int kWaveCols = Block.n / Waves.n;
     static constexpr int kBands = Block.m / kBandRows;
@@ -24,11 +28,13 @@ public:
     static constexpr int kCols = kTiles * Tile::kCols;
     /// From a multiple of this, so many of a lane's columns are neighbours.
     static constexpr int kRun = Tile::kRun;
-    static constexpr int kHolders = Waves.m * Waves.n * Tile::kLanes;
+    static constexpr int kAccumulatorThreads = Waves.m * Waves.n * Tile::kLanes;
+    static constexpr int kHolders = kAccumulatorThreads; ///< its earlier name
+    static constexpr int kThreads = kAccumulatorThreads * Waves.k;
 
     ROCM_CK_DEVICE BlockSums() {
         const auto thread = static_cast<unsigned>(threadIndex());
-        __builtin_assume(thread < kHolders * Waves.k);
+        __builtin_assume(thread < kThreads);
         const unsigned wave = thread / Tile::kLanes;
         position_ = Tile::positionOf(thread % Tile::kLanes);
         group_ = Tile::groupOf(thread % Tile::kLanes);

@@ -15,7 +15,7 @@
 
 #define ROCM_CK_DETAIL_DATA __attribute__((used, visibility("default")))
 #define ROCM_CK_DETAIL_ENTRY(threads) ROCM_CK_DETAIL_DATA
-#define ROCM_CK_DETAIL_ENTRY_PARAMETER const rocm_ck::Args&
+#define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) const type&
 #define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 
 /// A GPU's compiler records a kernel's parameters by itself. Here this does.
@@ -28,6 +28,9 @@
 
 extern "C" {
 ROCM_CK_DETAIL_DATA inline constexpr char rocm_ck_cpu_abi_1 = 1;
+#if defined(__FMA__)
+ROCM_CK_DETAIL_DATA inline constexpr char rocm_ck_cpu_uses_fma = 1;
+#endif
 __attribute__((const)) const rocm_ck::detail::CpuLane* rocm_ck_cpu_lane();
 void rocm_ck_cpu_barrier();
 std::uint32_t rocm_ck_cpu_exchange(std::uint32_t value, std::uint32_t source_thread);
@@ -35,7 +38,14 @@ std::uint32_t rocm_ck_cpu_exchange(std::uint32_t value, std::uint32_t source_thr
 
 namespace rocm_ck::device {
 
+#if defined(ROCM_CK_CPU_AS)
+#define ROCM_CK_DETAIL_QUOTED(word) #word
+#define ROCM_CK_DETAIL_TEXT_OF(macro) ROCM_CK_DETAIL_QUOTED(macro)
+inline constexpr std::string_view kTargetName = ROCM_CK_DETAIL_TEXT_OF(ROCM_CK_CPU_AS);
+#else
 inline constexpr std::string_view kTargetName = "cpu";
+#endif
+inline constexpr bool kIsCpu = true;
 
 inline int threadIndex(int axis = 0) { return static_cast<int>(rocm_ck_cpu_lane()->thread[axis]); }
 inline int blockIndex(int axis = 0) { return static_cast<int>(rocm_ck_cpu_lane()->block[axis]); }
@@ -70,12 +80,19 @@ inline float logarithm2(float x) { return __builtin_log2f(x); }
 inline float squareRoot(float x) { return __builtin_sqrtf(x); }
 inline float reciprocal(float x) { return 1 / x; }
 
+inline float roundedProduct(float a, float b) {
+    const volatile float product = a * b;
+    return product;
+}
+
+inline void keepBranch() {}
+
 inline void atomicAddOne(float* to, float value) {
     __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
 }
 
 /// It lands at once, which shows up a copy that starts while its tile is still being read.
-inline constexpr bool kHasAsyncCopy = true;
+inline constexpr bool kHasAsyncCopy = !kTargetName.starts_with("gfx");
 inline void copyAsync(void* lds, const void* global, bool is_inside) {
     if (is_inside)
         __builtin_memcpy(lds, global, 16);

@@ -12,7 +12,7 @@
 
 #define ROCM_CK_DETAIL_ENTRY(threads) __attribute__((global, launch_bounds(threads)))
 // Without the attribute, taking the parameter's address would copy it to each lane's stack.
-#define ROCM_CK_DETAIL_ENTRY_PARAMETER __attribute__((grid_constant)) const rocm_ck::Args
+#define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) __attribute__((grid_constant)) const type
 // A kernel can declare only 48 KiB, so librocm_ck asks for a schema kernel's LDS at each launch.
 #define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck_launch_lds
 #define ROCM_CK_DETAIL_DATA __attribute__((device, used, visibility("default")))
@@ -22,6 +22,7 @@ extern __attribute__((shared, aligned(1024))) char rocm_ck_launch_lds[];
 namespace rocm_ck::device {
 
 inline constexpr std::string_view kTargetName = "sm_90";
+inline constexpr bool kIsCpu = false;
 
 #define ROCM_CK_READ_AXIS(name)                                                                    \
     axis == 0                                                                                      \
@@ -56,6 +57,14 @@ ROCM_CK_DEVICE float exponential2(float x) { return __nvvm_ex2_approx_ftz_f(x); 
 ROCM_CK_DEVICE float logarithm2(float x) { return __nvvm_lg2_approx_ftz_f(x); }
 ROCM_CK_DEVICE float squareRoot(float x) { return __nvvm_sqrt_approx_ftz_f(x); }
 ROCM_CK_DEVICE float reciprocal(float x) { return __nvvm_rcp_approx_ftz_f(x); }
+
+ROCM_CK_DEVICE float roundedProduct(float a, float b) {
+    float product = 0;
+    asm("mul.rn.f32 %0, %1, %2;" : "=f"(product) : "f"(a), "f"(b));
+    return product;
+}
+
+ROCM_CK_DEVICE void keepBranch() { asm volatile(""); }
 
 ROCM_CK_DEVICE void atomicAddOne(float* to, float value) {
     asm volatile("red.global.add.f32 [%0], %1;" ::"l"(to), "f"(value) : "memory");

@@ -8,15 +8,14 @@
 
 #include <rocm_ck/device/primitives/convert.hpp>
 #include <rocm_ck/device/primitives/vector.hpp>
+#include <rocm_ck/matrix_instruction.hpp>
 
 namespace rocm_ck::device {
 
-/// `None` is plain arithmetic. Only MFMA multiplies fp32 without rounding it.
+/// `None` is plain arithmetic.
 template <DataType Type>
 inline constexpr TargetInfo::Matrix kMatrixKindFor =
-    Type == DataType::FP32 && kTargetInfo.matrix != TargetInfo::Matrix::Mfma
-        ? TargetInfo::Matrix::None
-        : kTargetInfo.matrix;
+    detail::hasMatrixInstruction(Type, kTargetInfo) ? kTargetInfo.matrix : TargetInfo::Matrix::None;
 
 template <DataType Type>
 using SumOf = std::conditional_t<Type == DataType::I8, int, float>;

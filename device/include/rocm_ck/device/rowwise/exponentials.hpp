@@ -24,6 +24,11 @@ struct Exponentials {
         peak = higher;
     }
 
+    ROCM_CK_DEVICE void join(Exponentials other) {
+        raisePeak(Greater{}(peak, other.peak));
+        sum += other.sum * of(other.peak);
+    }
+
     template <int Width>
     ROCM_CK_DEVICE void add(Floats<Width> values) {
         raisePeak(folded<Width>(peak, values, Greater{}));

@@ -9,12 +9,16 @@
 namespace rocm_ck::device {
 namespace rowwise {
 
+using detail::rowwise::RowwiseParameters;
+
 template <RowwiseSpec Spec>
 class Row {
     using enum detail::rowwise::RowwiseSlot;
     static constexpr int kWidth = detail::rowwise::widthOf(Spec.dtype);
     static constexpr bool kIsNorm = detail::rowwise::isNorm(Spec.op);
     static constexpr bool kCentres = Spec.op == RowwiseOp::LayerNorm;
+    /// Whether an element's square may leave fp32's range.
+    static constexpr bool kIsWide = Spec.dtype != DataType::FP16;
     static constexpr float kLimit = Spec.quantize ? detail::rowwise::largestOf(Spec.out_dtype) : 0;
     using In = Line<Spec.dtype>;
     using Out = Line<Spec.out_dtype>;
@@ -26,9 +30,9 @@ class Row {
 public:
     using Threads = Team<Spec.algorithm.workgroup_size>;
 
-    ROCM_CK_DEVICE Row(const Args& args, char* lds)
-        : args_(args), team_(detail::rowwise::rowShift(Spec, cols()), lds),
-          exists_(team_.row() < args.tensors[kX].lengths[0]), number_(exists_ ? team_.row() : 0),
+    ROCM_CK_DEVICE Row(const RowwiseParameters& args, char* lds)
+        : args_(args), team_(args.shift, lds), exists_(team_.row() < args.rows),
+          number_(exists_ ? team_.row() : 0),
           walk_(team_, exists_ ? cols() : 0, Passes::headOf(line(kX)),
                 vectorsFit(Passes::headOf(line(kX)))) {}
 
@@ -48,7 +52,7 @@ public:
     }
 
 private:
-    ROCM_CK_DEVICE int cols() const { return args_.tensors[kX].lengths[1]; }
+    ROCM_CK_DEVICE int cols() const { return args_.cols; }
     ROCM_CK_DEVICE In line(int slot) const { return In::row(args_.tensors[slot], number_); }
     ROCM_CK_DEVICE Out y() const { return Out::row(args_.tensors[kY], number_); }
     ROCM_CK_DEVICE In weight() const { return In::whole(args_.tensors[kWeight]); }
@@ -100,13 +104,14 @@ private:
 
     /// The mean comes first: the difference of two large moments would lose the variance.
     ROCM_CK_DEVICE void measure() {
-        const auto count = static_cast<float>(cols());
         if constexpr (kCentres) {
-            float sum = 0;
+            double sum = 0;
             walk_.pass(input(), [&](auto width, auto& values, int) ROCM_CK_DETAIL_INLINE {
-                sum = folded<width>(sum, floats<width>(values), Plus{});
+                sum += sumInPairs<width>(floats<width>(values));
             });
-            mean_ = team_.reduce(sum, Plus{}) / count;
+            if (kIsWide && !__builtin_isfinite(sum)) [[unlikely]]
+                sum = wideSumOf([](double value) ROCM_CK_DETAIL_INLINE { return value; });
+            mean_ = static_cast<float>(team_.reduce(sum, Plus{}) * args_.per_col);
         }
         float squares = 0;
         walk_.pass(input(), [&](auto width, auto& values, int) ROCM_CK_DETAIL_INLINE {
@@ -114,18 +119,55 @@ private:
                                     [](float total, float value)
                                         ROCM_CK_DETAIL_INLINE { return total + value * value; });
         });
-        const float variance = team_.reduce(squares, Plus{}) * reciprocal(count);
-        factor_ = reciprocal(squareRoot(variance + args_.scalars[0].f32));
+        float variance = 0;
+        if constexpr (kIsWide) {
+            const double wide =
+                team_.reduce(inRange(squares), Plus{}) * args_.per_col + args_.epsilon;
+            // A factor of 1 / sqrt(wide) may itself be out of range, so a power of two goes first.
+            const int exponent =
+                static_cast<int>(__builtin_bit_cast(std::int64_t, wide) >> 52) - 1023;
+            if (exponent > 100)
+                unit_ = 0x1p-80F;
+            else if (exponent < -125 && __builtin_fabsf(mean_) < 1)
+                unit_ = 0x1p100F;
+            variance = static_cast<float>(wide * unit_ * unit_);
+            mean_ *= unit_;
+        } else {
+            variance =
+                team_.reduce(squares, Plus{}) * static_cast<float>(args_.per_col) + args_.epsilon;
+        }
+        factor_ = reciprocal(squareRoot(variance));
+    }
+
+    /// This thread's sum of squares, made anew if it has overflowed, or underflowed where that
+    /// counts.
+    ROCM_CK_DEVICE double inRange(float squares) const {
+        constexpr float kTiny = 0x1p-90F;
+        if (squares < 0x1p126F && (squares > kTiny || args_.epsilon > kTiny)) [[likely]]
+            return squares;
+        return wideSumOf([&](double value)
+                             ROCM_CK_DETAIL_INLINE { return (value - mean_) * (value - mean_); });
+    }
+
+    /// Over this thread's elements, slowly.
+    template <class Term>
+    ROCM_CK_DEVICE double wideSumOf(Term term) const {
+        double sum = 0;
+        walk_.forEachColumn([&](int col) ROCM_CK_DETAIL_INLINE {
+            sum += term(floats<1>(input()(Count<1>{}, col))[0]);
+        });
+        return sum;
     }
 
     template <int Width>
     ROCM_CK_DEVICE Floats<Width> result(Floats<Width> values, int col) const {
+        if constexpr (kIsNorm)
+            values = (values * unit_ - mean_) * factor_;
         // With both loads in one branch, their latencies overlap.
         if (hasBias())
-            values = (values - mean_) * factor_ * weight().template read<Width>(col) +
-                     bias().template read<Width>(col);
+            values = values * weight().template read<Width>(col) + bias().template read<Width>(col);
         else if constexpr (kIsNorm)
-            values = (values - mean_) * factor_ * weight().template read<Width>(col);
+            values *= weight().template read<Width>(col);
         if constexpr (Spec.smooth)
             values *= smooth().template read<Width>(col);
         return values;
@@ -173,12 +215,13 @@ private:
         });
     }
 
-    const Args& args_;
+    const RowwiseParameters& args_;
     Threads team_;
     bool exists_;
     int number_;
     Passes walk_;
     float mean_ = 0;
+    float unit_ = 1;
     float factor_ = 1;
 };
 } // namespace rowwise
@@ -189,7 +232,7 @@ struct KernelFor<Spec> {
                                         rowwise::Row<Spec>::Threads::kLdsBytes};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char* lds) {
+    ROCM_CK_DEVICE static void run(const rowwise::RowwiseParameters& args, char* lds) {
         rowwise::Row<Spec>(args, lds).run();
     }
 };

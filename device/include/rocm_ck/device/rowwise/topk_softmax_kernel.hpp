@@ -13,6 +13,8 @@
 namespace rocm_ck::device {
 namespace rowwise {
 
+using detail::rowwise::TopkParameters;
+
 /// The top of a key is a number that grows with the element. The bottom is its inverted index.
 template <DataType Type, class Key>
 struct Keys {
@@ -21,6 +23,10 @@ struct Keys {
     static constexpr Key kLastIndex = (Key{1} << kIndexBits) - 1;
     static constexpr std::uint32_t kSign = 1U << (kElementBits - 1);
     using Bits = UnsignedOf<kElementBits>;
+
+    /// In each element of a word.
+    static constexpr std::uint32_t kMinusInfinity =
+        Type == DataType::FP16 ? 0xfc00fc00 : (Type == DataType::BF16 ? 0xff80ff80 : 0xff800000);
 
     /// Turns each element of a word into kSign plus or minus its magnitude, so -0 ties with 0.
     ROCM_CK_DEVICE static std::uint32_t ordered(std::uint32_t word) {
@@ -49,14 +55,13 @@ class Selection {
     using In = Line<Spec.dtype>;
 
 public:
-    ROCM_CK_DEVICE explicit Selection(const Args& args)
-        : args_(args), team_(detail::rowwise::rowShift(Spec, args.tensors[0].lengths[1]), nullptr),
-          exists_(team_.row() < args.tensors[0].lengths[0]), row_(exists_ ? team_.row() : 0),
-          cols_(args.tensors[0].lengths[1]), x_(In::row(args.tensors[0], row_)) {}
+    ROCM_CK_DEVICE explicit Selection(const TopkParameters& args)
+        : args_(args), team_(args.shift, nullptr), exists_(team_.row() < args.rows),
+          row_(exists_ ? team_.row() : 0), cols_(args.cols), x_(In::row(args.x, row_)) {}
 
     /// The choice is the same for all rows, because a wave shuffles together.
     ROCM_CK_DEVICE void run() const {
-        const TensorArg& x = args_.tensors[0];
+        const StridedView<2>& x = args_.x;
         if (cols_ <= kDepth * kWidth * team_.size() && (cols_ | x.strides[0]) % kWidth == 0 &&
             In::row(x, 0).template fits<kWidth>())
             fromRegisters();
@@ -84,8 +89,8 @@ private:
             const auto words = __builtin_bit_cast(Vector<std::uint32_t, 4>, elements[n]);
 #pragma unroll
             for (int i = 0; i < kWidth; ++i) {
-                // Past the row's end, all ones give the least key.
-                const std::uint32_t word = first + n * stride < cols_ ? words[i / kPerWord] : ~0U;
+                const std::uint32_t word =
+                    first + n * stride < cols_ ? words[i / kPerWord] : Coding::kMinusInfinity;
                 keys[n * kWidth + i] = Coding::of(
                     static_cast<Coding::Bits>(Coding::ordered(word) >> (i % kPerWord * 16)),
                     n * kWidest + i);
@@ -144,15 +149,18 @@ private:
     template <class Key, class BestFrom, class SumOf, class ColumnOf>
     ROCM_CK_DEVICE void select(BestFrom bestFrom, SumOf sumOf, ColumnOf columnOf) const {
         using Coding = Keys<Spec.dtype, Key>;
-        Key key = reduceLanes(bestFrom(0), team_.size(), Greater{});
+        // Only NaNs with a sign lie below this, so they come first, and then those without.
+        Key key = Key{static_cast<Coding::Bits>(Coding::ordered(Coding::kMinusInfinity))}
+                  << Coding::kIndexBits;
+        key += reduceLanes(bestFrom(key), team_.size(), Greater{});
         Exponentials terms;
         terms.peak = Greater{}(terms.peak, Coding::value(key));
         if constexpr (!Spec.renormalize)
             terms.sum = reduceLanes(sumOf(terms), team_.size(), Plus{});
         const float inverse = Spec.renormalize ? 1 : terms.inverse();
-        const auto weights = Line<DataType::FP32>::row(args_.tensors[1], row_);
-        const auto indices = Line<DataType::I32>::row(args_.tensors[2], row_);
-        const int k = args_.tensors[1].lengths[1];
+        const auto weights = Line<DataType::FP32>::row(args_.weights, row_);
+        const auto indices = Line<DataType::I32>::row(args_.indices, row_);
+        const int k = args_.k;
 
         // Each member keeps one result of a run of rounds, so that they store them side by side.
 #pragma nounroll
@@ -178,7 +186,7 @@ private:
         }
     }
 
-    const Args& args_;
+    const TopkParameters& args_;
     Team<Spec.algorithm.workgroup_size> team_;
     bool exists_;
     int row_;
@@ -192,7 +200,7 @@ struct KernelFor<Spec> {
     static constexpr KernelShape kShape{Spec.algorithm.workgroup_size, rowwise::kWave};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const Args& args, char*) {
+    ROCM_CK_DEVICE static void run(const rowwise::TopkParameters& args, char*) {
         rowwise::Selection<Spec>(args).run();
     }
 };

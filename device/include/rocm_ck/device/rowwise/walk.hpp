@@ -77,6 +77,18 @@ public:
         }
     }
 
+    /// Calls `visit(col)` for each of this thread's elements, in a loop that takes little code.
+    template <class Visit>
+    ROCM_CK_DEVICE void forEachColumn(Visit visit) const {
+#pragma nounroll
+        for (int at = member_ * Width; at < body_;
+             at += at % Width == Width - 1 ? (Width << shift_) - Width + 1 : 1)
+            visit(head_ + at);
+#pragma nounroll
+        for (int number = member_; number < singles_; number += 1 << shift_)
+            visit(columnOfSingle(number));
+    }
+
 private:
     ROCM_CK_DEVICE int columnOfSingle(int number) const {
         return number < head_ ? number : number + body_;

@@ -1,7 +1,7 @@
 // Elements at even steps in global memory, moved one at a time or as aligned vectors.
 #pragma once
 
-#include <rocm_ck/args.hpp>
+#include <rocm_ck/declared_family.hpp>
 #include <rocm_ck/device/primitives.hpp>
 
 #include <cstdint>
@@ -34,13 +34,14 @@ struct Line {
     Element* data;
     long_index_t step;
 
-    ROCM_CK_DEVICE static Line of(const TensorArg& tensor, long_index_t offset, long_index_t step) {
+    template <class Tensor>
+    ROCM_CK_DEVICE static Line of(const Tensor& tensor, long_index_t offset, long_index_t step) {
         return {perLane(static_cast<Element*>(const_cast<void*>(tensor.ptr))) + offset, step};
     }
-    ROCM_CK_DEVICE static Line row(const TensorArg& matrix, long_index_t number) {
+    ROCM_CK_DEVICE static Line row(const StridedView<2>& matrix, long_index_t number) {
         return of(matrix, number * matrix.strides[0], matrix.strides[1]);
     }
-    ROCM_CK_DEVICE static Line whole(const TensorArg& vector) {
+    ROCM_CK_DEVICE static Line whole(const StridedView<2>& vector) {
         return of(vector, 0, vector.strides[0]);
     }
 

@@ -2,7 +2,6 @@
 // input; Copy between different strides permutes or transposes, and between dtypes it casts.
 #pragma once
 
-#include <rocm_ck/ops/streaming/launch_checks.hpp>
 #include <rocm_ck/ops/streaming/spec.hpp>
 
 #include <optional>
@@ -110,15 +109,64 @@ constexpr int contiguousDimension(const TensorArg& tensor, int rank) {
     return dimension;
 }
 
+struct Parameters {
+    std::array<StridedView<kMaxRank>, kOther + 1> tensors;
+    Shape lengths;
+    long_index_t elements;
+    float scale;
+    int rank;
+    int workgroups;
+    // A map leaves the last dimensions out of `rank`, as far as they have no gaps in any tensor.
+    bool takes_vectors;
+    long_index_t run; ///< their elements
+    // The dimensions along which a transposition reads and writes.
+    int read, written;
+};
+
+inline void lowerMap(const ElementwiseSpec& spec, Parameters& out) {
+    const std::span tensors(out.tensors.data(), isBinary(spec.op) ? 3 : 2);
+    for (out.run = 1; out.rank > 0; out.run *= at(out.lengths, --out.rank)) {
+        bool joins = true;
+        for (const StridedView<kMaxRank>& tensor : tensors)
+            joins &= at(tensor.strides, out.rank - 1) == out.run;
+        if (!joins && at(out.lengths, out.rank - 1) > 1)
+            break;
+    }
+    const int width = widthOf(spec);
+    long_index_t steps = out.rank > 0 ? out.run : 0;
+    // Vectors are numbered in 32 bits, which is much quicker to divide.
+    out.takes_vectors = out.elements < (long_index_t{width} << 32);
+    for (const StridedView<kMaxRank>& tensor : tensors) {
+        const DataType dtype = &tensor == &out.tensors[kY] ? spec.out_dtype : spec.dtype;
+        const auto vector_bytes = static_cast<std::uintptr_t>(width * streaming::bytesOf(dtype));
+        out.takes_vectors &=
+            (reinterpret_cast<std::uintptr_t>(tensor.ptr) & (vector_bytes - 1)) == 0;
+        for (int i = 0; i < out.rank; ++i)
+            steps |= at(out.lengths, i) > 1 ? at(tensor.strides, i) : 0;
+    }
+    out.takes_vectors &= (steps & (width - 1)) == 0;
+}
+
+/// Any two different dimensions are correct. With rank 1, `read` is one past the last.
+inline void lowerTransposition(const Args& args, Parameters& out) {
+    out.read = contiguousDimension(args.tensors[kX], out.rank);
+    out.written = contiguousDimension(args.tensors[kY], out.rank);
+    if (out.written < 0)
+        out.written = out.rank - 1;
+    if (out.read < 0 || out.read == out.written)
+        out.read = out.written == 0 ? 1 : out.written - 1;
+}
+
 } // namespace detail::elementwise
 
 template <>
-struct Family<ElementwiseSpec> {
+struct Family<ElementwiseSpec> : DeclaredFamily<ElementwiseSpec> {
     using Spec = ElementwiseSpec;
     using Problem = ElementwiseProblem;
     static constexpr std::string_view name = "elementwise";
     static constexpr std::string_view spec_type = "ElementwiseSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
 
     template <class Visit>
     static constexpr void fields(Spec& spec, Visit visit) {
@@ -162,42 +210,56 @@ struct Family<ElementwiseSpec> {
                             "x", tile, " of ", spec.dtype, " for ", threads, " threads");
     }
 
-    static constexpr Slots slots(const Spec& spec) {
-        using namespace detail::elementwise;
-        using namespace detail::streaming;
-        Slots result;
-        addTensor(result, kX, "x", spec.dtype);
-        addTensor(result, kY, "y", spec.out_dtype);
-        if (isBinary(spec.op))
-            addTensor(result, kOther, "other", spec.dtype);
-        // Lengths alone cannot tell an empty last dimension from an absent one.
-        addScalar(result, "rank", DataType::I32);
-        if (spec.op == ElementwiseOp::Scale)
-            addScalar(result, "scale", DataType::FP32);
-        return result;
+    static bool fromFields(RequestFields& fields, Spec& spec, Rules rules) {
+        const DataType dtype = fields.get("dtype", DataType::FP16);
+        spec = build({dtype, fields.get("op", ElementwiseOp::Copy), fields.get("out_dtype", dtype)},
+                     {});
+        return fields.finish() && check(spec, GpuTarget::cpu, rules);
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+    static constexpr FamilyTable table(const Spec& spec) {
+        using namespace detail::elementwise;
+        FamilyTable table;
+        table.size("elements", {1 << 14, 1 << 24}, {1000, 10000});
+        // Lengths alone cannot tell an empty last dimension from an absent one.
+        table.anyRank(kRank, "rank");
+        TensorEntry& x = table.input(kX, "x", spec.dtype, {}).inPlace();
+        TensorEntry& y = table.output(kY, "y", spec.out_dtype, {}).inPlace();
+        if (movesBits(spec)) {
+            x.ofAnyDtype();
+            y.ofAnyDtype();
+        }
+        if (isBinary(spec.op))
+            table.input(kOther, "other", spec.dtype, {}).inPlace();
+        if (spec.op == ElementwiseOp::Scale)
+            table.scalar(kScale, "scale", DataType::FP32);
+        return table;
+    }
+
+    static bool refine(const Spec&, const Args& args, Problem& problem, Rules) {
         using namespace detail::elementwise;
         const int rank = args.scalars[kRank].i32;
-        if (rank < 1 || rank > kMaxRank)
-            return rules.reject("rank must be from 1 to 6", rank);
-        const detail::streaming::TensorChecks is(args, rules);
-        const Shape& shape = args.tensors[kX].lengths;
-        if (!is.unbatched() || !is.input(kX, "x", spec.dtype, rank, shape) ||
-            !is.output(kY, "y", spec.out_dtype, rank, shape) ||
-            (isBinary(spec.op) && !is.input(kOther, "other", spec.dtype, rank, shape)))
-            return false;
-        double elements = 1;
-        for (int i = 0; i < rank; ++i)
-            elements *= detail::at(shape, i);
-        if (elements > static_cast<double>(kMaxElements))
-            return rules.reject("a tensor has more than 2^40 elements",
-                                detail::streaming::ShapeText{shape, rank});
-        problem = {static_cast<long_index_t>(elements),
-                   contiguousDimension(args.tensors[kX], rank) !=
-                       contiguousDimension(args.tensors[kY], rank)};
+        problem.transposed = contiguousDimension(args.tensors[kX], rank) !=
+                             contiguousDimension(args.tensors[kY], rank);
         return true;
+    }
+
+    static auto lower(const Spec& spec, const Args& args, const Problem& problem,
+                      const LaunchPlan& plan) {
+        using namespace detail::elementwise;
+        Parameters out{};
+        for (std::size_t slot = 0; slot < out.tensors.size(); ++slot)
+            out.tensors[slot] = viewOf<kMaxRank>(args.tensors[slot]);
+        out.lengths = args.tensors[kX].lengths;
+        out.elements = problem.elements;
+        out.scale = args.scalars[kScale].f32;
+        out.rank = args.scalars[kRank].i32;
+        out.workgroups = static_cast<int>(plan.grids[0].x);
+        if (spec.algorithm.transpose_tile != 0)
+            lowerTransposition(args, out);
+        else
+            lowerMap(spec, out);
+        return out;
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

@@ -2,7 +2,7 @@
 // have in common. Both specs name these options alike, and number these slots alike.
 #pragma once
 
-#include <rocm_ck/ops/fmha/args_reader.hpp>
+#include <rocm_ck/ops/fmha/tensors.hpp>
 
 #include <limits>
 
@@ -35,32 +35,41 @@ inline constexpr int MASK_TYPE = 10;
 inline constexpr int kScoreThreads = 256;
 
 template <class Spec>
-constexpr void addScoreSlots(Slots& slots, const Spec& spec) {
+constexpr AttentionTable scoreTable(const Spec& spec) {
     using namespace score_slots;
-    addTensor(slots, Q, "Q", spec.dtype);
-    addTensor(slots, K, "K", spec.dtype);
-    addTensor(slots, V, "V", spec.dtype);
-    addScalar(slots, RAW_SCALE, "RAW_SCALE", DataType::FP32);
-    if (spec.bias_type != FmhaBiasType::NONE)
-        addTensor(slots, BIAS, "BIAS",
-                  spec.bias_type == FmhaBiasType::ALIBI ? DataType::FP32 : spec.dtype);
+    AttentionTable t(spec.mode, spec.hdim_q, spec.hdim_v);
+    t.input(Q, "Q", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.hdim_q})
+        .contiguous(3)
+        .inPlace(kQAndO);
+    t.input(K, "K", spec.dtype, {t.outer, t.heads_k, t.seqlen_k, t.hdim_q})
+        .contiguous(3)
+        .inPlace(kKAndDk);
+    t.input(V, "V", spec.dtype, {t.outer, t.heads_k, t.seqlen_k, t.hdim_v})
+        .contiguous(3)
+        .inPlace(kVAndDv);
+    t.sequences(SEQSTART_Q, "SEQSTART_Q", SEQLEN_Q, "SEQLEN_Q", t.seqlen_q);
+    t.sequences(SEQSTART_K, "SEQSTART_K", SEQLEN_K, "SEQLEN_K", t.seqlen_k);
+    t.scalar(RAW_SCALE, "RAW_SCALE", DataType::FP32).value = 0.125;
+    if (spec.bias_type == FmhaBiasType::ELEMENTWISE)
+        t.input(BIAS, "BIAS", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.keys})
+            .inPlace(kBiasAndDbias);
+    if (spec.bias_type == FmhaBiasType::ALIBI)
+        t.input(BIAS, "BIAS", DataType::FP32, {t.batch, t.heads_q});
     if (spec.has_dropout) {
-        addTensor(slots, RANDVAL, "RANDVAL", DataType::U8, true);
-        addScalar(slots, RP_UNDROP, "RP_UNDROP", DataType::FP32);
-        addScalar(slots, DROP_SEED, "DROP_SEED", DataType::U64);
-        addScalar(slots, DROP_OFFSET, "DROP_OFFSET", DataType::U64);
-    }
-    if (spec.mode == FmhaMode::GROUP) {
-        addTensor(slots, SEQSTART_Q, "SEQSTART_Q", DataType::I32);
-        addTensor(slots, SEQSTART_K, "SEQSTART_K", DataType::I32);
-        addTensor(slots, SEQLEN_Q, "SEQLEN_Q", DataType::I32, true);
-        addTensor(slots, SEQLEN_K, "SEQLEN_K", DataType::I32, true);
+        t.output(RANDVAL, "RANDVAL", DataType::U8, {t.outer, t.heads_q, t.seqlen_q, t.keys})
+            .optional();
+        t.scalar(RP_UNDROP, "RP_UNDROP", DataType::FP32).value = 0.9;
+        t.scalar(DROP_SEED, "DROP_SEED", DataType::U64);
+        t.scalar(DROP_OFFSET, "DROP_OFFSET", DataType::U64).byDefault(0);
     }
     if (spec.mask_type != FmhaMaskType::NO_MASK) {
-        addScalar(slots, WINDOW_SIZE_LEFT, "WINDOW_SIZE_LEFT", DataType::I32);
-        addScalar(slots, WINDOW_SIZE_RIGHT, "WINDOW_SIZE_RIGHT", DataType::I32);
-        addScalar(slots, MASK_TYPE, "MASK_TYPE", DataType::I32);
+        const bool is_causal = spec.mask_type != FmhaMaskType::GENERIC;
+        t.scalar(WINDOW_SIZE_LEFT, "WINDOW_SIZE_LEFT", DataType::I32).byDefault(-1);
+        t.scalar(WINDOW_SIZE_RIGHT, "WINDOW_SIZE_RIGHT", DataType::I32)
+            .byDefault(is_causal ? 0 : -1);
+        t.scalar(MASK_TYPE, "MASK_TYPE", DataType::I32).byDefault(static_cast<int>(spec.mask_type));
     }
+    return t;
 }
 
 template <class Spec>
@@ -107,30 +116,70 @@ bool checkScoreScalars(const Spec& spec, const Args& args, Rules rules) {
     return spec.mask_type == FmhaMaskType::NO_MASK || checkMaskScalars(spec.mask_type, args, rules);
 }
 
-/// Reads the sizes from Q, K and V, and checks every slot of addScoreSlots().
+/// What scoreTable() cannot say.
 template <class Spec>
-bool readScores(const Spec& spec, const Args& args, FmhaProblem& problem, Rules rules) {
+bool refineScores(const Spec& spec, const Args& args, FmhaProblem& problem, Rules rules) {
     using namespace score_slots;
-    const ArgsReader reader(args, spec.mode, problem, rules);
-    problem.heads_k = args.tensors[K].lengths[1];
-    problem.seqlen_k = args.tensors[K].lengths[2];
-    problem.hdim_q = args.tensors[Q].lengths[3];
-    problem.hdim_v = args.tensors[V].lengths[3];
-    if (!reader.readQueries(Q, SEQSTART_Q) || !reader.rows(Q, "Q", Side::Queries, Head::Q) ||
-        !reader.rows(K, "K", Side::Keys, Head::Q) || !reader.rows(V, "V", Side::Keys, Head::V) ||
-        !reader.sequences(SEQSTART_Q, SEQLEN_Q) || !reader.sequences(SEQSTART_K, SEQLEN_K))
-        return false;
+    problem.unaligned_q = anyUnaligned(args, {Q, K});
+    problem.unaligned_v = anyUnaligned(args, {V});
     if (problem.heads_k == 0 && problem.heads_q > 0)
         return rules.reject("K and V have no heads");
-    if (spec.bias_type == FmhaBiasType::ELEMENTWISE && !reader.scores(BIAS, "BIAS", 2))
-        return false;
-    if (spec.bias_type == FmhaBiasType::ALIBI &&
-        !reader.tensor(BIAS, "BIAS", {problem.batch, problem.heads_q}, 4))
-        return false;
-    if (spec.has_dropout && args.tensors[RANDVAL].ptr != nullptr &&
-        !reader.scores(RANDVAL, "RANDVAL", 1, Access::Write))
-        return false;
-    return checkScoreScalars(spec, args, rules);
+    return checkHeadSize(problem.hdim_q, "Q", rules) && checkHeadSize(problem.hdim_v, "V", rules) &&
+           checkScoreScalars(spec, args, rules);
+}
+
+/// [batch, head, query, key].
+struct ScoreView {
+    Heads rows;
+    long_index_t key_stride;
+    int keys;
+};
+
+inline ScoreView scoreView(const TensorArg& tensor) {
+    return {viewOf<3>(tensor), tensor.strides[3], tensor.lengths[3]};
+}
+
+struct ScoreParameters {
+    Heads q, k, v, lse;
+    ScoreView bias, draws;
+    SequenceList queries, keys;
+    std::uint64_t seed, offset;
+    float scale;
+    float keep_probability;
+    int hdim_q, hdim_v;
+    int heads_per_key_head;
+    int window_left, window_right; ///< never negative
+    bool is_top_left;
+};
+
+inline ScoreParameters lowerScores(FmhaMaskType mask, const Args& args,
+                                   const FmhaProblem& problem) {
+    using namespace score_slots;
+    const auto window = [&](int slot) {
+        constexpr std::uint32_t kUnbounded = 2 * kMaxSequence;
+        const std::uint32_t size = at(args.scalars, slot).u32;
+        return static_cast<int>(size < kUnbounded ? size : kUnbounded);
+    };
+    const auto heads_k = static_cast<int>(problem.heads_k);
+    return {viewOf<3>(args.tensors[Q]),
+            viewOf<3>(args.tensors[K]),
+            viewOf<3>(args.tensors[V]),
+            viewOf<3>(args.tensors[LSE]),
+            scoreView(args.tensors[BIAS]),
+            scoreView(args.tensors[RANDVAL]),
+            sequenceList(args, SEQSTART_Q, SEQLEN_Q, problem.batch, problem.seqlen_q),
+            sequenceList(args, SEQSTART_K, SEQLEN_K, problem.batch, problem.seqlen_k),
+            args.scalars[DROP_SEED].u64,
+            args.scalars[DROP_OFFSET].u64,
+            args.scalars[RAW_SCALE].f32,
+            args.scalars[RP_UNDROP].f32,
+            static_cast<int>(problem.hdim_q),
+            static_cast<int>(problem.hdim_v),
+            heads_k > 0 ? static_cast<int>(problem.heads_q) / heads_k : 0,
+            window(WINDOW_SIZE_LEFT),
+            window(WINDOW_SIZE_RIGHT),
+            mask != FmhaMaskType::NO_MASK &&
+                args.scalars[MASK_TYPE].i32 == static_cast<int>(FmhaMaskType::TOP_LEFT_CAUSAL)};
 }
 
 } // namespace rocm_ck::detail::fmha

@@ -60,14 +60,5 @@ constexpr bool checkMode(FmhaMode mode, Rules rules) {
     return isDeclared(mode) || rules.reject("mode must be BATCH or GROUP", static_cast<int>(mode));
 }
 
-constexpr void addTensor(Slots& slots, int slot, std::string_view name, DataType dtype,
-                         bool optional = false) {
-    at(slots.tensors, slot) = {name, dtype, Layout::Row, optional};
-}
-
-constexpr void addScalar(Slots& slots, int slot, std::string_view name, DataType dtype) {
-    at(slots.scalars, slot) = {name, dtype};
-}
-
 } // namespace detail::fmha
 } // namespace rocm_ck

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <rocm_ck/encoding.hpp>
-#include <rocm_ck/ops/fmha/args_reader.hpp>
+#include <rocm_ck/ops/fmha/tensors.hpp>
 #include <rocm_ck/ops/fmha_bwd/common.hpp>
 
 namespace rocm_ck {
@@ -60,12 +60,24 @@ constexpr int requiredScalars(const FmhaBwdConvertDQSpec&) { return 0; }
 
 } // namespace fmha_bwd_convert_dq_slots
 
+namespace detail::fmha {
+
+struct ConversionParameters {
+    AccumulatorView from;
+    Heads to;
+    SequenceList queries;
+    int hdim;
+};
+
+} // namespace detail::fmha
+
 template <>
-struct Family<FmhaBwdConvertDQSpec> {
+struct Family<FmhaBwdConvertDQSpec> : DeclaredFamily<FmhaBwdConvertDQSpec> {
     using Spec = FmhaBwdConvertDQSpec;
     static constexpr std::string_view name = "fmha_bwd_convert_dq";
     static constexpr std::string_view spec_type = "FmhaBwdConvertDQSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
     using Problem = FmhaProblem;
     static constexpr int kBlockSize = 256;
 
@@ -90,33 +102,39 @@ struct Family<FmhaBwdConvertDQSpec> {
                 rules.reject("block_size must be 256", spec.block_size));
     }
 
-    static constexpr Slots slots(const Spec& spec) {
+    static constexpr FamilyTable table(const Spec& spec) {
         using namespace fmha_bwd_convert_dq_slots;
-        using namespace detail::fmha;
-        Slots result{.num_tensors = requiredTensors(spec)};
-        addTensor(result, DQ_ACC, "DQ_ACC", DataType::FP32);
-        addTensor(result, DQ, "DQ", spec.dtype);
-        addTensor(result, SEQSTART_Q, "SEQSTART_Q", DataType::I32);
-        addTensor(result, SEQLEN_Q, "SEQLEN_Q", DataType::I32, true);
-        addTensor(result, SEQSTART_K, "SEQSTART_K", DataType::I32, true);
-        addTensor(result, SEQLEN_K, "SEQLEN_K", DataType::I32, true);
-        addTensor(result, DQ_ACC_BATCH_OFFSET_GROUP, "DQ_ACC_BATCH_OFFSET", DataType::I64, true);
-        addTensor(result, nsplitsSlot(spec), "NSPLITS", DataType::I32, true);
-        return result;
+        using enum TensorEntry::Placement;
+        detail::fmha::AttentionTable t(spec.mode, spec.hdim_q, 0);
+        t.output(DQ, "DQ", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.hdim_q}).contiguous(3);
+        t.sequences(SEQSTART_Q, "SEQSTART_Q", SEQLEN_Q, "SEQLEN_Q", t.seqlen_q);
+        t.accumulator(DQ_ACC, nsplitsSlot(spec), t.grouped ? DQ_ACC_BATCH_OFFSET_GROUP : -1,
+                      spec.is_deterministic);
+        if (t.grouped) {
+            t.input(SEQSTART_K, "SEQSTART_K", DataType::I32, {t.batch.plus(1)})
+                .optional()
+                .placed(Unused);
+            t.input(SEQLEN_K, "SEQLEN_K", DataType::I32, {t.batch}).optional().placed(Unused);
+        }
+        return t;
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+    static bool refine(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
         using namespace fmha_bwd_convert_dq_slots;
         using namespace detail::fmha;
-        const ArgsReader reader(args, spec.mode, problem, rules);
-        problem.hdim_q = args.tensors[DQ].lengths[3];
-        return reader.readQueries(DQ, SEQSTART_Q) &&
-               reader.rows(DQ, "DQ", Side::Queries, Head::Q, Access::Write) &&
-               reader.accumulator(DQ_ACC, spec.is_deterministic, Access::Read) &&
-               reader.sequences(SEQSTART_Q, SEQLEN_Q) &&
-               reader.list(nsplitsSlot(spec), "NSPLITS", 1, 4) &&
-               (spec.mode != FmhaMode::GROUP || !spec.is_deterministic ||
-                reader.list(DQ_ACC_BATCH_OFFSET_GROUP, "DQ_ACC_BATCH_OFFSET", problem.batch, 8));
+        problem.unaligned_q = anyUnaligned(args, {DQ});
+        return checkHeadSize(problem.hdim_q, "DQ", rules) &&
+               refineAccumulator(args, DQ_ACC, spec.is_deterministic, problem, rules);
+    }
+
+    static detail::fmha::ConversionParameters lower(const Spec& spec, const Args& args,
+                                                    const Problem& problem, const LaunchPlan&) {
+        using namespace fmha_bwd_convert_dq_slots;
+        using namespace detail::fmha;
+        return {accumulatorView(args, DQ_ACC, nsplitsSlot(spec), DQ_ACC_BATCH_OFFSET_GROUP),
+                viewOf<3>(args.tensors[DQ]),
+                sequenceList(args, SEQSTART_Q, SEQLEN_Q, problem.batch, problem.seqlen_q),
+                static_cast<int>(problem.hdim_q)};
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

@@ -20,7 +20,9 @@ inline void validateArgs(const Args& args, const FmhaBwdDQDKDVSpec& spec) {
                   "must be positive");
     requireScalar(!usesBatchSizeSlot(spec) || args.scalars[BATCH_SIZE].i32 > 0, "BATCH_SIZE",
                   BATCH_SIZE, "must be positive");
-    requireTensors(args, Family<FmhaBwdDQDKDVSpec>::slots(spec), SEQLEN_Q, SEQLEN_K);
+    Slots slots = Family<FmhaBwdDQDKDVSpec>::slots(spec);
+    slots.num_tensors = requiredTensors(spec);
+    requireTensors(args, slots, SEQLEN_Q, SEQLEN_K);
 }
 
 } // namespace rocm_ck

@@ -72,6 +72,7 @@ inline constexpr int DV = 8;
 inline constexpr int DBIAS = 10;
 inline constexpr int NSPLITS = 16;
 inline constexpr int DQ_ACC_BATCH_OFFSET = 17;
+inline constexpr int ROW_STATISTICS = 18;
 
 inline constexpr int SCALE = 1; ///< RAW_SCALE times log2(e)
 inline constexpr int NUM_HEAD_Q = 2;
@@ -101,12 +102,39 @@ constexpr int requiredScalars(const FmhaBwdDQDKDVSpec& spec) {
 
 } // namespace fmha_bwd_dqdkdv_slots
 
+namespace detail::fmha {
+
+constexpr void declareKeyGradients(AttentionTable& t, const FmhaBwdDQDKDVSpec& spec) {
+    using namespace fmha_bwd_dqdkdv_slots;
+    t.output(DK, "DK", spec.dtype, {t.outer, t.heads_k, t.seqlen_k, t.hdim_q})
+        .contiguous(3)
+        .inPlace(kKAndDk);
+    t.output(DV, "DV", spec.dtype, {t.outer, t.heads_k, t.seqlen_k, t.hdim_v})
+        .contiguous(3)
+        .inPlace(kVAndDv);
+    if (spec.has_bias_grad)
+        t.output(DBIAS, "DBIAS", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.keys})
+            .inPlace(kBiasAndDbias);
+}
+
+struct BackwardParameters : ScoreParameters {
+    Heads d_out, row_sums, d_k, d_v;
+    Heads statistics; ///< two floats a row
+    ScoreView d_bias;
+    AccumulatorView d_q;
+    float undrop;
+    int heads_q;
+};
+
+} // namespace detail::fmha
+
 template <>
-struct Family<FmhaBwdDQDKDVSpec> {
+struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
     using Spec = FmhaBwdDQDKDVSpec;
     static constexpr std::string_view name = "fmha_bwd_dqdkdv";
     static constexpr std::string_view spec_type = "FmhaBwdDQDKDVSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
     using Problem = FmhaProblem;
 
     /// Bias, mask and dropout stand in the Algorithm, but they change the result.
@@ -144,47 +172,69 @@ struct Family<FmhaBwdDQDKDVSpec> {
                              spec.block_size, " and ", spec.block_n0));
     }
 
-    static constexpr Slots slots(const Spec& spec) {
+    static constexpr FamilyTable table(const Spec& spec) {
         using namespace fmha_bwd_dqdkdv_slots;
         using namespace detail::fmha;
-        Slots result{.num_tensors = requiredTensors(spec), .num_scalars = requiredScalars(spec)};
-        addScoreSlots(result, spec);
-        addTensor(result, LSE, "LSE", DataType::FP32);
-        addTensor(result, DO, "DO", spec.dtype);
-        addTensor(result, D, "D", DataType::FP32);
-        addTensor(result, DQ_ACC, "DQ_ACC", DataType::FP32);
-        addTensor(result, DK, "DK", spec.dtype);
-        addTensor(result, DV, "DV", spec.dtype);
-        addScalar(result, SCALE, "SCALE", DataType::FP32);
-        addScalar(result, NUM_HEAD_Q, "NUM_HEAD_Q", DataType::I32);
-        addScalar(result, NHEAD_RATIO_QK, "NHEAD_RATIO_QK", DataType::I32);
-        if (spec.has_bias_grad)
-            addTensor(result, DBIAS, "DBIAS", spec.dtype);
+        using enum DataType;
+        AttentionTable t = scoreTable(spec);
+        t.input(LSE, "LSE", FP32, {t.outer, t.heads_q, t.seqlen_q});
+        t.input(DO, "DO", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.hdim_v}).contiguous(3);
+        t.input(D, "D", FP32, {t.outer, t.heads_q, t.seqlen_q});
+        t.accumulator(DQ_ACC, spec.is_deterministic ? NSPLITS : -1,
+                      spec.is_deterministic && t.grouped ? DQ_ACC_BATCH_OFFSET : -1,
+                      spec.is_deterministic)
+            .is_output = true;
+        declareKeyGradients(t, spec);
+        if (spec.bias_type == FmhaBiasType::ELEMENTWISE)
+            t.output(ROW_STATISTICS, "ROW_STATISTICS", FP32, {t.outer, t.heads_q, t.seqlen_q, 2})
+                .contiguous(3)
+                .optional();
+        t.scalar(SCALE, "SCALE", FP32).derived();
+        t.scalar(NUM_HEAD_Q, "NUM_HEAD_Q", I32).derived();
+        t.scalar(NHEAD_RATIO_QK, "NHEAD_RATIO_QK", I32).derived();
         if (spec.has_dropout)
-            addScalar(result, P_UNDROP, "P_UNDROP", DataType::FP32);
-        if (spec.is_deterministic) {
-            addTensor(result, NSPLITS, "NSPLITS", DataType::I32, true);
-            addTensor(result, DQ_ACC_BATCH_OFFSET, "DQ_ACC_BATCH_OFFSET", DataType::I64, true);
-        }
+            t.scalar(P_UNDROP, "P_UNDROP", FP32).derived();
         if (usesBatchSizeSlot(spec))
-            addScalar(result, BATCH_SIZE, "BATCH_SIZE", DataType::I32);
-        return result;
+            t.scalar(BATCH_SIZE, "BATCH_SIZE", I32).derived();
+        return t;
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+    static void deriveScalars(Args& args) {
+        using namespace fmha_bwd_dqdkdv_slots;
+        const Shape& q = args.tensors[Q].lengths;
+        const index_t heads_k = args.tensors[K].lengths[1];
+        args.scalars[SCALE].f32 = args.scalars[RAW_SCALE].f32 * detail::fmha::kLog2E;
+        args.scalars[NUM_HEAD_Q].i32 = q[1];
+        args.scalars[NHEAD_RATIO_QK].i32 = heads_k > 0 ? q[1] / heads_k : 0;
+        args.scalars[P_UNDROP].f32 = 1 / args.scalars[RP_UNDROP].f32;
+        args.scalars[BATCH_SIZE].i32 = q[0];
+    }
+
+    static bool refine(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
         using namespace fmha_bwd_dqdkdv_slots;
         using namespace detail::fmha;
-        const ArgsReader reader(args, spec.mode, problem, rules);
-        return readScores(spec, args, problem, rules) && reader.perQuery(LSE, "LSE") &&
-               reader.rows(DO, "DO", Side::Queries, Head::V) && reader.perQuery(D, "D") &&
-               reader.accumulator(DQ_ACC, spec.is_deterministic, Access::Write) &&
-               reader.rows(DK, "DK", Side::Keys, Head::Q, Access::Write) &&
-               reader.rows(DV, "DV", Side::Keys, Head::V, Access::Write) &&
-               (!spec.has_bias_grad || reader.scores(DBIAS, "DBIAS", 2, Access::Write)) &&
-               (!spec.is_deterministic || reader.list(NSPLITS, "NSPLITS", 1, 4)) &&
-               (!spec.is_deterministic || spec.mode != FmhaMode::GROUP ||
-                reader.list(DQ_ACC_BATCH_OFFSET, "DQ_ACC_BATCH_OFFSET", problem.batch, 8)) &&
+        if (!refineScores(spec, args, problem, rules))
+            return false;
+        problem.unaligned_q |= anyUnaligned(args, {DK});
+        problem.unaligned_v |= anyUnaligned(args, {DO, DV});
+        return refineAccumulator(args, DQ_ACC, spec.is_deterministic, problem, rules) &&
                checkRepeatedScalars(spec, args, problem, rules);
+    }
+
+    static detail::fmha::BackwardParameters lower(const Spec& spec, const Args& args,
+                                                  const Problem& problem, const LaunchPlan&) {
+        using namespace fmha_bwd_dqdkdv_slots;
+        using namespace detail::fmha;
+        return {lowerScores(spec.mask_type, args, problem),
+                viewOf<3>(args.tensors[DO]),
+                viewOf<3>(args.tensors[D]),
+                viewOf<3>(args.tensors[DK]),
+                viewOf<3>(args.tensors[DV]),
+                viewOf<3>(args.tensors[ROW_STATISTICS]),
+                scoreView(args.tensors[DBIAS]),
+                accumulatorView(args, DQ_ACC, NSPLITS, DQ_ACC_BATCH_OFFSET),
+                args.scalars[P_UNDROP].f32,
+                static_cast<int>(problem.heads_q)};
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <rocm_ck/encoding.hpp>
-#include <rocm_ck/ops/fmha/args_reader.hpp>
+#include <rocm_ck/ops/fmha/tensors.hpp>
 #include <rocm_ck/ops/fmha_bwd/common.hpp>
 
 #include <limits>
@@ -56,12 +56,24 @@ constexpr int requiredScalars(const FmhaBwdOGradDotOSpec&) { return 1 + P_UNDROP
 
 } // namespace fmha_bwd_ograd_dot_o_slots
 
+namespace detail::fmha {
+
+struct RowSumParameters {
+    Heads out, d_out, sums;
+    SequenceList queries;
+    int hdim;
+    float undrop;
+};
+
+} // namespace detail::fmha
+
 template <>
-struct Family<FmhaBwdOGradDotOSpec> {
+struct Family<FmhaBwdOGradDotOSpec> : DeclaredFamily<FmhaBwdOGradDotOSpec> {
     using Spec = FmhaBwdOGradDotOSpec;
     static constexpr std::string_view name = "fmha_bwd_ograd_dot_o";
     static constexpr std::string_view spec_type = "FmhaBwdOGradDotOSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
     using Problem = FmhaProblem;
 
     template <class Visit>
@@ -91,30 +103,36 @@ struct Family<FmhaBwdOGradDotOSpec> {
                              spec.block_size));
     }
 
-    static constexpr Slots slots(const Spec& spec) {
+    static constexpr FamilyTable table(const Spec& spec) {
         using namespace fmha_bwd_ograd_dot_o_slots;
-        using namespace detail::fmha;
-        Slots result{.num_tensors = requiredTensors(spec), .num_scalars = requiredScalars(spec)};
-        addTensor(result, O, "O", spec.dtype);
-        addTensor(result, DO, "DO", spec.dtype);
-        addTensor(result, D, "D", DataType::FP32);
-        addTensor(result, SEQSTART_Q, "SEQSTART_Q", DataType::I32);
-        addTensor(result, SEQLEN_Q, "SEQLEN_Q", DataType::I32, true);
-        addScalar(result, P_UNDROP, "P_UNDROP", DataType::FP32);
-        return result;
+        detail::fmha::AttentionTable t(spec.mode, 0, spec.hdim_v);
+        t.input(O, "O", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.hdim_v}).contiguous(3);
+        t.input(DO, "DO", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.hdim_v}).contiguous(3);
+        t.output(D, "D", DataType::FP32, {t.outer, t.heads_q, t.seqlen_q});
+        t.sequences(SEQSTART_Q, "SEQSTART_Q", SEQLEN_Q, "SEQLEN_Q", t.seqlen_q);
+        t.scalar(P_UNDROP, "P_UNDROP", DataType::FP32).byDefault(1);
+        return t;
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+    static bool refine(const Spec&, const Args& args, Problem& problem, Rules rules) {
         using namespace fmha_bwd_ograd_dot_o_slots;
-        using namespace detail::fmha;
-        const ArgsReader reader(args, spec.mode, problem, rules);
         const float factor = args.scalars[P_UNDROP].f32;
-        problem.hdim_v = args.tensors[O].lengths[3];
-        return reader.readQueries(O, SEQSTART_Q) && reader.rows(O, "O", Side::Queries, Head::V) &&
-               reader.rows(DO, "DO", Side::Queries, Head::V) &&
-               reader.perQuery(D, "D", Access::Write) && reader.sequences(SEQSTART_Q, SEQLEN_Q) &&
+        problem.unaligned_v = detail::fmha::anyUnaligned(args, {O, DO});
+        return detail::fmha::checkHeadSize(problem.hdim_v, "O", rules) &&
                ((factor > 0 && factor <= std::numeric_limits<float>::max()) ||
                 rules.reject("P_UNDROP must be positive and finite; it is 1 without dropout"));
+    }
+
+    static detail::fmha::RowSumParameters lower(const Spec&, const Args& args,
+                                                const Problem& problem, const LaunchPlan&) {
+        using namespace fmha_bwd_ograd_dot_o_slots;
+        return {
+            viewOf<3>(args.tensors[O]),
+            viewOf<3>(args.tensors[DO]),
+            viewOf<3>(args.tensors[D]),
+            detail::fmha::sequenceList(args, SEQSTART_Q, SEQLEN_Q, problem.batch, problem.seqlen_q),
+            static_cast<int>(problem.hdim_v),
+            args.scalars[P_UNDROP].f32};
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

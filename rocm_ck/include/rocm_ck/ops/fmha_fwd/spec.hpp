@@ -52,13 +52,23 @@ inline constexpr int O = 4;
 
 } // namespace fmha_fwd_slots
 
+namespace detail::fmha {
+
+struct ForwardParameters : ScoreParameters {
+    Heads out;
+    int workgroups; ///< along x
+};
+
+} // namespace detail::fmha
+
 template <>
-struct Family<FmhaFwdSpec> {
+struct Family<FmhaFwdSpec> : DeclaredFamily<FmhaFwdSpec> {
     using Spec = FmhaFwdSpec;
     using Problem = FmhaProblem;
     static constexpr std::string_view name = "fmha_fwd";
     static constexpr std::string_view spec_type = "FmhaFwdSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
 
     template <class Visit>
     static constexpr void fields(Spec& spec, Visit visit) {
@@ -87,23 +97,27 @@ struct Family<FmhaFwdSpec> {
                checkMode(spec.mode, rules) && checkScoreOptions(spec, rules);
     }
 
-    static constexpr Slots slots(const Spec& spec) {
+    static constexpr FamilyTable table(const Spec& spec) {
         using namespace fmha_fwd_slots;
         using namespace detail::fmha;
-        Slots result{.num_tensors = 1 + SEQLEN_K, .num_scalars = 1 + MASK_TYPE};
-        addScoreSlots(result, spec);
-        addTensor(result, LSE, "LSE", DataType::FP32, true);
-        addTensor(result, O, "O", spec.dtype);
-        return result;
+        AttentionTable t = scoreTable(spec);
+        t.output(O, "O", spec.dtype, {t.outer, t.heads_q, t.seqlen_q, t.hdim_v})
+            .contiguous(3)
+            .inPlace(kQAndO);
+        t.output(LSE, "LSE", DataType::FP32, {t.outer, t.heads_q, t.seqlen_q}).optional();
+        return t;
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
-        using namespace fmha_fwd_slots;
-        using namespace detail::fmha;
-        const ArgsReader reader(args, spec.mode, problem, rules);
-        return readScores(spec, args, problem, rules) &&
-               reader.rows(O, "O", Side::Queries, Head::V, Access::Write) &&
-               (args.tensors[LSE].ptr == nullptr || reader.perQuery(LSE, "LSE", Access::Write));
+    static bool refine(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+        const bool sound = detail::fmha::refineScores(spec, args, problem, rules);
+        problem.unaligned_v |= detail::fmha::anyUnaligned(args, {fmha_fwd_slots::O});
+        return sound;
+    }
+
+    static detail::fmha::ForwardParameters lower(const Spec& spec, const Args& args,
+                                                 const Problem& problem, const LaunchPlan& plan) {
+        return {detail::fmha::lowerScores(spec.mask_type, args, problem),
+                viewOf<3>(args.tensors[fmha_fwd_slots::O]), static_cast<int>(plan.grids[0].x)};
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

@@ -2,6 +2,7 @@
 // exists. The constants were fitted to the shipped kernels on an H100.
 #pragma once
 
+#include <rocm_ck/matrix_instruction.hpp>
 #include <rocm_ck/ops/gemm/problem.hpp>
 
 namespace rocm_ck::detail::gemm {
@@ -24,10 +25,10 @@ constexpr StepCost stepCost(const GemmSpec& spec, long_index_t m, const TargetIn
     const double lhs_bytes = dataTypeBits(lhs) / 8.0;
     const double rhs_bytes = dataTypeBits(spec.rhs().dtype) / 8.0;
 
-    const bool is_plain = target.matrix == Matrix::None || spec.wave_tile.k == 1;
+    const MatrixUnit unit = matrixUnitFor(lhs, tile, waves, !hasScales(spec), target);
+    const bool is_plain = unit == MatrixUnit::None;
+    const bool is_async = unit == MatrixUnit::WaveGroup;
     const bool is_nvidia = target.matrix == Matrix::Mma;
-    const bool is_async =
-        is_nvidia && dataTypeBits(lhs) == 16 && waves.m % 4 == 0 && !hasScales(spec);
     const double rate = is_plain ? 56 : 4096 / lhs_bytes / (is_nvidia && isOcp(lhs) ? 1.8 : 1);
     double multiply = 1.0 * tile.m * tile.n * tile.k / rate;
     if (!is_async) // each wave reads its own operands from LDS

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <rocm_ck/family.hpp>
+#include <rocm_ck/ops/gemm/arguments.hpp>
 #include <rocm_ck/ops/gemm/cost.hpp>
-#include <rocm_ck/ops/gemm/launch_checks.hpp>
+#include <rocm_ck/ops/gemm/named_fields.hpp>
 #include <rocm_ck/ops/gemm/problem.hpp>
 #include <rocm_ck/ops/gemm/rules.hpp>
 #include <rocm_ck/ops/gemm/types.hpp>
@@ -13,11 +14,12 @@
 namespace rocm_ck {
 
 template <>
-struct Family<GemmSpec> {
+struct Family<GemmSpec> : DeclaredFamily<GemmSpec> {
     static constexpr std::string_view name = "gemm";
     static constexpr std::string_view spec_type = "GemmSpec";
-    /// Raise it when the meaning of Args, the grid, the workspace or a shuffled layout changes.
-    static constexpr int contract = 1;
+    /// Raise it when the parameters, the grid, the workspace or a shuffled layout change.
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
     using Problem = GemmProblem;
 
     /// Tags are permanent.
@@ -80,18 +82,20 @@ struct Family<GemmSpec> {
         next(spec.group_size > 0, "B_scale");
     }
 
-    static constexpr Slots slots(const GemmSpec& spec) {
-        Slots result;
-        result.num_tensors = spec.num_physical_tensors;
-        for (int i = 0; i < spec.num_physical_tensors; ++i) {
-            const PhysicalTensor& tensor = detail::at(spec.physical_tensors, i);
-            detail::at(result.tensors, i) = {tensor.name.view(), tensor.dtype, tensor.layout};
-        }
-        return result;
+    template <class Say>
+    static constexpr void describeOperation(const GemmSpec& spec, Say say) {
+        detail::gemm::describeOperation(spec, say);
     }
 
+    static detail::gemm::Parameters lower(const GemmSpec& spec, const Args& args,
+                                          const Problem& problem, const LaunchPlan& plan) {
+        return detail::gemm::lower(spec, args, problem, plan);
+    }
+
+    static constexpr auto fromFields = detail::gemm::fromFields;
     static constexpr auto check = detail::gemm::checkFinished;
-    static constexpr auto readProblem = detail::gemm::readProblem;
+    static constexpr auto table = detail::gemm::table;
+    static constexpr auto refine = detail::gemm::refine;
     static constexpr auto canRun = detail::gemm::canRun;
     static constexpr auto plan = detail::gemm::plan;
     static constexpr auto cost = detail::gemm::cost;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <rocm_ck/ops/rowwise/rows.hpp>
-#include <rocm_ck/ops/streaming/launch_checks.hpp>
 #include <rocm_ck/ops/streaming/spec.hpp>
 
 namespace rocm_ck {
@@ -87,15 +86,25 @@ constexpr Slices slicesOf(const ReduceSpec& spec, long_index_t rows, long_index_
     return {static_cast<int>((cols - 1) >> shift) + 1, 1 << shift};
 }
 
+struct ReduceParameters {
+    StridedView<2> x, y;
+    void* workspace;
+    double factor; ///< of a total: 1 / cols for a mean
+    int rows, cols;
+    int shift; ///< see rowShift()
+    Slices slices;
+};
+
 } // namespace detail::rowwise
 
 template <>
-struct Family<ReduceSpec> {
+struct Family<ReduceSpec> : DeclaredFamily<ReduceSpec> {
     using Spec = ReduceSpec;
     using Problem = ReduceProblem;
     static constexpr std::string_view name = "reduce";
     static constexpr std::string_view spec_type = "ReduceSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
 
     template <class Visit>
     static constexpr void fields(Spec& spec, Visit visit) {
@@ -117,19 +126,35 @@ struct Family<ReduceSpec> {
                checkWorkgroup(spec.algorithm.workgroup_size, spec.algorithm.vectors, rules);
     }
 
-    static constexpr Slots slots(const Spec& spec) {
-        Slots result;
-        detail::streaming::addTensor(result, 0, "x", spec.dtype);
-        detail::streaming::addTensor(result, 1, "y", DataType::FP32);
-        return result;
+    static bool fromFields(RequestFields& fields, Spec& spec, Rules rules) {
+        spec = build({fields.get("dtype", DataType::FP16), fields.get("op", ReduceOp::Sum)}, {});
+        return fields.finish() && check(spec, GpuTarget::cpu, rules);
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
-        const detail::streaming::TensorChecks is(args, rules);
-        const TensorArg& x = args.tensors[0];
-        problem = {x.lengths[0], x.lengths[1], x.strides[0] == 1 && x.strides[1] != 1};
-        return is.unbatched() && is.input(0, "x", spec.dtype, 2, x.lengths) &&
-               is.output(1, "y", DataType::FP32, 1, x.lengths);
+    static constexpr FamilyTable table(const Spec& spec) {
+        FamilyTable table;
+        const auto [rows, cols] = detail::rowwise::declareRows(table);
+        table.input(0, "x", spec.dtype, {rows, cols});
+        table.output(1, "y", DataType::FP32, {rows});
+        return table;
+    }
+
+    static bool refine(const Spec&, const Args& args, Problem& problem, Rules) {
+        problem.column_major = args.tensors[0].strides[0] == 1 && args.tensors[0].strides[1] != 1;
+        return true;
+    }
+
+    static detail::rowwise::ReduceParameters lower(const Spec& spec, const Args& args,
+                                                   const Problem& problem, const LaunchPlan&) {
+        using namespace detail::rowwise;
+        return {viewOf<2>(args.tensors[0]),
+                viewOf<2>(args.tensors[1]),
+                args.workspace_ptr,
+                spec.op == ReduceOp::Mean ? 1.0 / static_cast<double>(problem.cols) : 1,
+                static_cast<int>(problem.rows),
+                static_cast<int>(problem.cols),
+                rowShift(spec, problem.cols),
+                slicesOf(spec, problem.rows, problem.cols)};
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

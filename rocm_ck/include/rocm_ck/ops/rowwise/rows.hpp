@@ -32,6 +32,15 @@ constexpr long_index_t workgroupsFor(long_index_t rows, int shift, int workgroup
            ceilLog2(static_cast<unsigned>(workgroup_size));
 }
 
+struct RowSizes {
+    DimExtent rows, cols;
+};
+
+constexpr RowSizes declareRows(FamilyTable& table) {
+    const DimExtent rows = table.size("rows", {1, 64, 8192}, {1, 37});
+    return {rows, table.size("cols", {256, 4096, 32768}, {64, 1000})};
+}
+
 constexpr bool checkSizes(long_index_t rows, long_index_t cols, Rules rules) {
     return (rows >= 0 && rows <= kMaxLength && cols >= 0 && cols <= kMaxLength) ||
            rules.reject("rows or cols is out of range", rows, "x", cols, "; the most is ",

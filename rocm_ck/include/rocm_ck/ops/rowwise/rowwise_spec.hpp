@@ -3,7 +3,6 @@
 
 #include <rocm_ck/narrow_types.hpp>
 #include <rocm_ck/ops/rowwise/rows.hpp>
-#include <rocm_ck/ops/streaming/launch_checks.hpp>
 #include <rocm_ck/ops/streaming/spec.hpp>
 
 #include <optional>
@@ -81,15 +80,24 @@ constexpr int rowShift(const RowwiseSpec& spec, long_index_t cols) {
     return rowShift(spec.dtype, spec.algorithm.vectors, spec.algorithm.workgroup_size, cols);
 }
 
+struct RowwiseParameters {
+    std::array<StridedView<2>, kScale + 1> tensors;
+    double per_col; ///< 1 / cols
+    int rows, cols;
+    int shift; ///< see rowShift()
+    float epsilon;
+};
+
 } // namespace detail::rowwise
 
 template <>
-struct Family<RowwiseSpec> {
+struct Family<RowwiseSpec> : DeclaredFamily<RowwiseSpec> {
     using Spec = RowwiseSpec;
     using Problem = RowwiseProblem;
     static constexpr std::string_view name = "rowwise";
     static constexpr std::string_view spec_type = "RowwiseSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
 
     template <class Visit>
     static constexpr void fields(Spec& spec, Visit visit) {
@@ -131,46 +139,56 @@ struct Family<RowwiseSpec> {
         return checkWorkgroup(spec.algorithm.workgroup_size, spec.algorithm.vectors, rules);
     }
 
-    static constexpr Slots slots(const Spec& spec) {
-        using namespace detail::rowwise;
-        using namespace detail::streaming;
-        Slots result;
-        addTensor(result, kX, "x", spec.dtype);
-        addTensor(result, kY, "y", spec.out_dtype);
-        if (isNorm(spec.op)) {
-            addTensor(result, kWeight, "weight", spec.dtype);
-            addScalar(result, "epsilon", DataType::FP32);
-        }
-        if (spec.op == RowwiseOp::LayerNorm)
-            addTensor(result, kBias, "bias", spec.dtype, true);
-        if (spec.add_residual) {
-            addTensor(result, kResidual, "residual", spec.dtype);
-            addTensor(result, kSum, "sum", spec.dtype);
-        }
-        if (spec.smooth)
-            addTensor(result, kSmooth, "smooth", DataType::FP32);
-        if (spec.quantize)
-            addTensor(result, kScale, "scale", DataType::FP32);
-        return result;
+    static bool fromFields(RequestFields& fields, Spec& spec, Rules rules) {
+        const DataType dtype = fields.get("dtype", DataType::FP16);
+        RowwiseSignature what{dtype, fields.get("add_residual", false),
+                              fields.get("op", RowwiseOp::Identity), fields.get("smooth", false)};
+        if (const DataType out = fields.get("out_dtype", dtype); out != dtype)
+            what.quantize = out;
+        spec = build(what, {});
+        return fields.finish() && check(spec, GpuTarget::cpu, rules);
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
+    static constexpr FamilyTable table(const Spec& spec) {
         using namespace detail::rowwise;
-        const detail::streaming::TensorChecks is(args, rules);
-        const Shape& matrix = args.tensors[kX].lengths;
-        const Shape row = makeShape(matrix[1]);
-        problem = {matrix[0], matrix[1]};
-        const bool has_bias = spec.op == RowwiseOp::LayerNorm && args.tensors[kBias].ptr != nullptr;
-        if (isNorm(spec.op) && !(args.scalars[0].f32 >= 0))
-            return rules.reject("epsilon is negative or NaN");
-        return is.unbatched() && is.input(kX, "x", spec.dtype, 2, matrix) &&
-               is.output(kY, "y", spec.out_dtype, 2, matrix) &&
-               (!isNorm(spec.op) || is.input(kWeight, "weight", spec.dtype, 1, row)) &&
-               (!has_bias || is.input(kBias, "bias", spec.dtype, 1, row)) &&
-               (!spec.add_residual || (is.input(kResidual, "residual", spec.dtype, 2, matrix) &&
-                                       is.output(kSum, "sum", spec.dtype, 2, matrix))) &&
-               (!spec.smooth || is.input(kSmooth, "smooth", DataType::FP32, 1, row)) &&
-               (!spec.quantize || is.output(kScale, "scale", DataType::FP32, 1, matrix));
+        FamilyTable table;
+        const auto [rows, cols] = declareRows(table);
+        table.input(kX, "x", spec.dtype, {rows, cols}).inPlace();
+        table.output(kY, "y", spec.out_dtype, {rows, cols}).inPlace();
+        if (isNorm(spec.op)) {
+            table.input(kWeight, "weight", spec.dtype, {cols});
+            table.scalar(0, "epsilon", DataType::FP32).byDefault(1e-5);
+        }
+        if (spec.op == RowwiseOp::LayerNorm)
+            table.input(kBias, "bias", spec.dtype, {cols}).optional();
+        if (spec.add_residual) {
+            table.input(kResidual, "residual", spec.dtype, {rows, cols}).inPlace();
+            table.output(kSum, "sum", spec.dtype, {rows, cols}).inPlace();
+        }
+        if (spec.smooth)
+            table.input(kSmooth, "smooth", DataType::FP32, {cols});
+        if (spec.quantize)
+            table.output(kScale, "scale", DataType::FP32, {rows});
+        return table;
+    }
+
+    static bool refine(const Spec& spec, const Args& args, Problem&, Rules rules) {
+        return !detail::rowwise::isNorm(spec.op) || args.scalars[0].f32 >= 0 ||
+               rules.reject("epsilon is negative or NaN");
+    }
+
+    static auto lower(const Spec& spec, const Args& args, const Problem& problem,
+                      const LaunchPlan&) {
+        using namespace detail::rowwise;
+        RowwiseParameters out{{},
+                              1.0 / static_cast<double>(problem.cols),
+                              static_cast<int>(problem.rows),
+                              static_cast<int>(problem.cols),
+                              rowShift(spec, problem.cols),
+                              args.scalars[0].f32};
+        for (std::size_t slot = 0; slot < out.tensors.size(); ++slot)
+            out.tensors[slot] = viewOf<2>(args.tensors[slot]);
+        return out;
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

@@ -36,15 +36,22 @@ constexpr int rowShift(const TopkSoftmaxSpec& spec, long_index_t cols) {
     return rowShift(spec.dtype, spec.algorithm.vectors, 32, cols);
 }
 
+struct TopkParameters {
+    StridedView<2> x, weights, indices;
+    int rows, cols, k;
+    int shift; ///< see rowShift()
+};
+
 } // namespace detail::rowwise
 
 template <>
-struct Family<TopkSoftmaxSpec> {
+struct Family<TopkSoftmaxSpec> : DeclaredFamily<TopkSoftmaxSpec> {
     using Spec = TopkSoftmaxSpec;
     using Problem = TopkSoftmaxProblem;
     static constexpr std::string_view name = "topk_softmax";
     static constexpr std::string_view spec_type = "TopkSoftmaxSpec";
-    static constexpr int contract = 1;
+    static constexpr int contract = 2;
+    static constexpr int args_contract = 1;
 
     template <class Visit>
     static constexpr void fields(Spec& spec, Visit visit) {
@@ -64,23 +71,31 @@ struct Family<TopkSoftmaxSpec> {
                checkWorkgroup(spec.algorithm.workgroup_size, spec.algorithm.vectors, rules);
     }
 
-    static constexpr Slots slots(const Spec& spec) {
-        using detail::streaming::addTensor;
-        Slots result;
-        addTensor(result, 0, "x", spec.dtype);
-        addTensor(result, 1, "weights", DataType::FP32);
-        addTensor(result, 2, "indices", DataType::I32);
-        return result;
+    static bool fromFields(RequestFields& fields, Spec& spec, Rules rules) {
+        spec = build({fields.get("dtype", DataType::FP16), fields.get("renormalize", false)}, {});
+        return fields.finish() && check(spec, GpuTarget::cpu, rules);
     }
 
-    static bool readProblem(const Spec& spec, const Args& args, Problem& problem, Rules rules) {
-        const detail::streaming::TensorChecks is(args, rules);
-        const Shape& matrix = args.tensors[0].lengths;
-        const Shape chosen = makeShape(matrix[0], args.tensors[1].lengths[1]);
-        problem = {matrix[0], matrix[1], chosen[1]};
-        return is.unbatched() && is.input(0, "x", spec.dtype, 2, matrix) &&
-               is.output(1, "weights", DataType::FP32, 2, chosen) &&
-               is.output(2, "indices", DataType::I32, 2, chosen);
+    static constexpr FamilyTable table(const Spec& spec) {
+        FamilyTable table;
+        const DimExtent rows = table.size("rows", {1, 64, 8192}, {1, 37});
+        const DimExtent cols = table.size("cols", {8, 64, 256}, {8, 100});
+        const DimExtent k = table.size("k", {2, 8}, {2, 8});
+        table.input(0, "x", spec.dtype, {rows, cols});
+        table.output(1, "weights", DataType::FP32, {rows, k});
+        table.output(2, "indices", DataType::I32, {rows, k});
+        return table;
+    }
+
+    static detail::rowwise::TopkParameters lower(const Spec& spec, const Args& args,
+                                                 const Problem& problem, const LaunchPlan&) {
+        return {viewOf<2>(args.tensors[0]),
+                viewOf<2>(args.tensors[1]),
+                viewOf<2>(args.tensors[2]),
+                static_cast<int>(problem.rows),
+                static_cast<int>(problem.cols),
+                static_cast<int>(problem.k),
+                detail::rowwise::rowShift(spec, problem.cols)};
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {

@@ -2,8 +2,9 @@
 // made. Each Signature names its Spec and its Algorithm, and each Family has a `build`.
 #pragma once
 
-#include <rocm_ck/family.hpp>
+#include <rocm_ck/declared_family.hpp>
 #include <rocm_ck/request.hpp>
+#include <rocm_ck/request_fields.hpp>
 
 #include <bit>
 
@@ -46,16 +47,6 @@ constexpr bool checkWorkgroup(int workgroup_size, int vectors, Rules rules) {
            rules.reject("vectors must be from 1 to 8", vectors);
 }
 
-constexpr void addTensor(Slots& slots, int slot, std::string_view name, DataType dtype,
-                         bool optional = false) {
-    at(slots.tensors, slot) = {name, dtype, Layout::Row, optional};
-    slots.num_tensors = slot < slots.num_tensors ? slots.num_tensors : slot + 1;
-}
-
-constexpr void addScalar(Slots& slots, std::string_view name, DataType dtype) {
-    at(slots.scalars, slots.num_scalars++) = {name, dtype};
-}
-
 constexpr LaunchPlan onePass(long_index_t workgroups) {
     return {workgroups > 0 ? 1 : 0, {GridDim{static_cast<unsigned>(workgroups)}, GridDim{}}, 0};
 }
@@ -83,7 +74,7 @@ constexpr Checked<Request<typename What::Spec>> tryMakeRequest(const What& signa
     const auto made = tryMakeSpec(signature);
     if (!made)
         return {{}, made.verdict};
-    return {{operationKey(made.value), 0, Family<typename What::Spec>::slots(made.value)}, {}};
+    return {requestLike(made.value), {}};
 }
 
 /// Asks for the best installed kernel that computes `signature`.

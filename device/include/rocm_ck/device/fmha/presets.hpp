@@ -4,7 +4,7 @@
 #include <rocm_ck/ops/fmha_bwd/dqdkdv_spec.hpp>
 #include <rocm_ck/ops/fmha_fwd/spec.hpp>
 
-namespace rocm_ck::shipped {
+namespace rocm_ck::presets {
 
 struct AttentionOptions {
     int pad = 0;
@@ -42,4 +42,4 @@ consteval FmhaBwdDQDKDVSpec backward(DataType dtype, int hdim, AttentionOptions 
                              options.deterministic, options.pad, options.pad}});
 }
 
-} // namespace rocm_ck::shipped
+} // namespace rocm_ck::presets

@@ -1,21 +1,19 @@
-// The two ways from a workgroup's sums to the output. An epilogue is made before the main loop.
+// The two ways from a workgroup's sums to a writer. An epilogue is made before the main loop.
 #pragma once
 
-#include <rocm_ck/device/gemm/output.hpp>
+#include <rocm_ck/device/tile/writer.hpp>
 
-namespace rocm_ck::device::gemm {
+namespace rocm_ck::device::tile {
 
-/// Direct2D: each lane stores what it holds.
-template <GemmSpec Spec, class Total>
+/// Each lane stores what it holds.
+template <class Writer, class Total>
 class DirectEpilogue {
-    using Writer = OutputWriter<Spec, typename Total::Sum>;
-
 public:
     static constexpr int kLdsBytes = 0;
 
-    ROCM_CK_DEVICE DirectEpilogue(const Args& args, OutputTile tile) : writer_(args, tile) {}
+    ROCM_CK_DEVICE DirectEpilogue(const Writer& writer, char*) : writer_(writer) {}
 
-    ROCM_CK_DEVICE void store(const Total& total, char*) const {
+    ROCM_CK_DEVICE void store(const Total& total) const {
         constexpr int kCount = Writer::kRowMajor && !Writer::kPadInner ? Total::kRun : 1;
         if (total.wave().k != 0)
             return;
@@ -34,26 +32,30 @@ private:
     Writer writer_;
 };
 
-/// CShuffle: the sums pass through LDS, a patch at a time, so that each lane can store 16 bytes.
-/// A patch is some bands of rows, with the same few tiles of every wave. With `Unrolls`, whole
-/// tiles get faster code of their own.
-template <GemmSpec Spec, class Total, int SpareLdsBytes, bool Unrolls>
+struct ShuffleOptions {
+    int spare_lds_bytes = 0; ///< that the main loop has used anyway
+    bool unrolls = false;    ///< whole tiles get faster code of their own
+    bool frees_lds = false;  ///< ends with a barrier, for a workgroup that goes on to another tile
+};
+
+/// The sums pass through LDS, a patch at a time, so that each lane can store 16 bytes.
+/// A patch is some bands of rows, with the same few tiles of every wave.
+template <class Writer, class Total, ShuffleOptions Options = ShuffleOptions{}>
 class ShuffleEpilogue {
     using Sum = typename Total::Sum;
-    using Writer = OutputWriter<Spec, Sum>;
     using Out = typename Writer::Out;
     static constexpr bool kRowMajor = Writer::kRowMajor;
     /// Without ops, narrowing first moves fewer bytes. Ops would be copied for every register.
-    static constexpr bool kFinishesFirst = Spec.num_epilogue_ops == 0 && sizeof(Out) == 2;
+    static constexpr bool kFinishesFirst = !Writer::kHasOps && sizeof(Out) == 2;
     using Cell = std::conditional_t<kFinishesFirst, Out, Sum>;
-    static constexpr int kEdge = Spec.wave_tile.m;
-    static constexpr int kBudget = larger(SpareLdsBytes, 20 << 10);
+    static constexpr int kEdge = Total::kEdge;
+    static constexpr int kBudget = larger(Options.spare_lds_bytes, 20 << 10);
     /// Keeps lanes that write neighbouring lines in different banks.
     static constexpr int kGap = 8;
 
     static constexpr int bytesOf(int bands, int tiles, int gap) {
         const int rows = bands * Total::kBandRows;
-        const int cols = tiles * kEdge * Spec.block_waves.n;
+        const int cols = tiles * kEdge * Total::kWaves.n;
         return (rows * cols + gap * (kRowMajor ? rows : cols)) * static_cast<int>(sizeof(Cell));
     }
 
@@ -74,16 +76,16 @@ class ShuffleEpilogue {
     static constexpr int kPatches = Total::kBands / kBands * kAcross;
     static constexpr int kRows = kBands * Total::kBandRows;
     static constexpr int kWaveCols = kTiles * kEdge;
-    static constexpr int kCols = kWaveCols * Spec.block_waves.n;
+    static constexpr int kCols = kWaveCols * Total::kWaves.n;
     static constexpr int kInner = kRowMajor ? kCols : kRows;
     static constexpr int kPitch = kInner + kUsedGap;
     static constexpr int kLength = vectorLength<Out>(kEdge);
     /// The cells that the workgroup stores at once.
-    static constexpr int kRound = Spec.workgroup_size * kLength;
+    static constexpr int kRound = Total::kThreads * kLength;
     /// If so, a lane stores the same columns of every row, and needs only one run of a bias.
     static constexpr bool kKeepsColumns = kRowMajor && kAcross == 1 && kRound % kCols == 0;
-    static constexpr bool kHasFastWay =
-        Unrolls && kRows * kCols % (2 * kRound) == 0 && (Spec.numDTensors() == 0 || kKeepsColumns);
+    static constexpr bool kHasFastWay = Options.unrolls && kRows * kCols % (2 * kRound) == 0 &&
+                                        (!Writer::kHasExtras || kKeepsColumns);
     using Extras = typename Writer::template Extras<kLength>;
 
     template <int Patch>
@@ -148,6 +150,7 @@ class ShuffleEpilogue {
     }
 
     Writer writer_;
+    char* lds_;
     bool is_fast_;
     Extras biases_{};
 
@@ -155,16 +158,16 @@ public:
     static constexpr int kLdsBytes = bytesOf(kBands, kTiles, kUsedGap);
 
     /// Biases are loaded here, so that the main loop hides their latency.
-    ROCM_CK_DEVICE ShuffleEpilogue(const Args& args, OutputTile tile)
-        : writer_(args, tile),
+    ROCM_CK_DEVICE ShuffleEpilogue(const Writer& writer, char* lds)
+        : writer_(writer), lds_(lds),
           is_fast_(kHasFastWay && writer_.takesAllRuns() && writer_.hasOnlyBiases()) {
         if (is_fast_)
             biases_ = writer_.template loadExtras<kLength>(0, threadIndex() * kLength % kCols);
     }
 
     /// Every thread must call it, once LDS is free.
-    ROCM_CK_DEVICE void store(const Total& total, char* lds) const {
-        auto* cells = reinterpret_cast<Cell*>(lds);
+    ROCM_CK_DEVICE void store(const Total& total) const {
+        auto* cells = reinterpret_cast<Cell*>(lds_);
 #pragma nounroll
         for (int patch = 0; patch < kPatches; ++patch) {
             unrolled<kPatches>([&](auto each) {
@@ -176,11 +179,10 @@ public:
                 drain<kHasFastWay>(patch, cells);
             else
                 drain<false>(patch, cells);
-            // Stream-K goes on to another tile.
-            if (patch + 1 < kPatches || Spec.tile_partitioner == TilePartitioner::StreamK)
+            if (patch + 1 < kPatches || Options.frees_lds)
                 barrier();
         }
     }
 };
 
-} // namespace rocm_ck::device::gemm
+} // namespace rocm_ck::device::tile

@@ -5,7 +5,7 @@
 #include <rocm_ck/device/gemm/kernel.hpp>
 #include <rocm_ck/gemm_spec.hpp>
 
-namespace rocm_ck::shipped {
+namespace rocm_ck::presets {
 
 using enum DataType;
 
@@ -113,7 +113,7 @@ struct Gemm {
 /// `cpu` has these only so that `rocm-ck check` can run them without the GPU.
 inline constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
 
-} // namespace rocm_ck::shipped
+} // namespace rocm_ck::presets
 
 // clang-format off
 #define ROCM_CK_THREE_SIZES(stem, signature)                                                       \

@@ -1,0 +1,73 @@
+// Widens 4-bit and FNUZ operands on their way to LDS.
+#pragma once
+
+#include <rocm_ck/device/primitives/convert.hpp>
+
+#include <cstdint>
+
+namespace rocm_ck::device {
+
+/// Eight values of a 4-bit type, from code `First` on, as bytes of an 8-bit type.
+template <DataType From, DataType To, int First>
+inline constexpr std::uint64_t kByteCodes = [] {
+    std::uint64_t codes = 0;
+    for (int i = 0; i < 8; ++i) {
+        const float value = decodeNarrow(From, static_cast<std::uint16_t>(First + i));
+        const std::uint64_t code = To == DataType::I8
+                                       ? static_cast<std::uint8_t>(static_cast<int>(value))
+                                       : encodeNarrow(To, value);
+        codes |= code << 8 * i;
+    }
+    return codes;
+}();
+
+/// Exactly, to a type that the target can multiply. `run` holds `Count` elements.
+template <DataType From, DataType To, int Count, class Run>
+ROCM_CK_DEVICE auto widenOperand(Run run) {
+    if constexpr (From == To) {
+        return run;
+    } else {
+        const auto nibble = [&](int i) __attribute__((always_inline)) {
+            return static_cast<unsigned>(run[i / 2]) >> i % 2 * 4 & 0xf;
+        };
+        if constexpr (dataTypeBits(To) == 8) {
+            constexpr std::uint64_t kLow = kByteCodes<From, To, 0>;
+            constexpr std::uint64_t kHigh = kByteCodes<From, To, 8>;
+            Vector<Stored<To>, Count> codes;
+            unrolled<Count>([&](auto i) {
+                codes[int{i}] =
+                    static_cast<Stored<To>>((nibble(i) < 8 ? kLow : kHigh) >> nibble(i) % 8 * 8);
+            });
+            return codes;
+        } else if constexpr (To == DataType::FP16 && kHasHalfConversions) {
+            // Both halves of a byte at once, as the fp16 numbers 1032 + low and 1152 + 16 high.
+            using Halves = Vector<_Float16, 2>;
+            Vector<std::uint32_t, Count / 2> pairs;
+            unrolled<Count / 2>([&](int i) {
+                const std::uint32_t byte = static_cast<std::uint8_t>(run[i]);
+                const auto biased =
+                    __builtin_bit_cast(Halves, ((byte << 16 | byte) & 0x00f0000f) ^ 0x64806408);
+                pairs[i] =
+                    __builtin_bit_cast(std::uint32_t, biased* Halves{1, 0.0625} - Halves{1032, 72});
+            });
+            return __builtin_bit_cast(Vector<std::uint16_t, Count>, pairs);
+        } else {
+            Vector<float, Count> values;
+            // From 2^23 on, a float's low bits are a whole number. That saves a conversion.
+            if constexpr (From == DataType::I4)
+                unrolled<Count>([&](auto i) {
+                    values[int{i}] = __builtin_bit_cast(float, nibble(i) ^ 0x4b000008) - 0x800008;
+                });
+            else
+                values = widenVector<From>(run);
+            if constexpr (To == DataType::BF16)
+                return __builtin_convertvector(
+                    __builtin_bit_cast(Vector<std::uint32_t, Count>, values) >> 16,
+                    Vector<std::uint16_t, Count>);
+            else
+                return narrowVector<To>(values);
+        }
+    }
+}
+
+} // namespace rocm_ck::device

@@ -1,0 +1,162 @@
+// Presents a family with a table to librocm_ck. Not for use by programs.
+#pragma once
+
+#include <rocm_ck/declared_family.hpp>
+#include <rocm_ck/detail/family_adapter.hpp>
+#include <rocm_ck/request_fields.hpp>
+
+namespace rocm_ck::detail {
+
+template <DeclaredSpec Spec>
+class DeclaredAdapter {
+    using Traits = Family<Spec>;
+    using Problem = typename Traits::Problem;
+
+    struct Opened {
+        explicit Opened(const Spec& decoded)
+            : spec(decoded), table(Traits::table(decoded)), slots(table.slots()) {}
+        Spec spec;
+        FamilyTable table;
+        Slots slots;
+    };
+    using Base = AdapterBase<Spec, Opened>;
+
+    static const Args& argsOf(const rocm_ck_args* args) {
+        return *reinterpret_cast<const Args*>(args);
+    }
+
+    static const void* table(const void* spec) { return &Base::opened(spec).table; }
+
+    static std::uint64_t operation(const void* spec, char* words) {
+        tell(operationWords(Base::opened(spec).spec), words);
+        return operationKey(Base::opened(spec).spec);
+    }
+
+    static void deriveScalars([[maybe_unused]] rocm_ck_args* args) {
+        if constexpr (requires(Args& any) { Traits::deriveScalars(any); })
+            Traits::deriveScalars(*reinterpret_cast<Args*>(args));
+    }
+
+    static rocm_ck_status readProblem(const void* spec, const rocm_ck_args* args, std::int64_t* out,
+                                      char* message) {
+        const Opened& known = Base::opened(spec);
+        return explained(message, [&](Rules rules) {
+            TableChecks checks(known.table, argsOf(args), rules);
+            Problem problem;
+            if (!readDeclaredProblem(known.spec, checks, argsOf(args), problem, rules))
+                return ROCM_CK_INVALID_ARGUMENT;
+            std::memcpy(out, &problem, sizeof problem);
+            return ROCM_CK_OK;
+        });
+    }
+
+    /// Steps begin on multiples of 64 bytes, which a tensor map needs.
+    template <int Step = 0, std::uint32_t Offset = 0>
+    static void addSteps(const Spec& spec, const Args& args, const Problem& problem,
+                         const PlanOf<Spec>& plan, rocm_ck_steps& out) {
+        using Parameters = ParametersOf<Spec, Step>;
+        constexpr std::uint32_t kSize = parameterBytes<Spec>() > 0 ? sizeof(Parameters) : 0;
+        static_assert(std::is_trivially_copyable_v<Parameters> &&
+                          Offset + kSize <= sizeof out.parameters,
+                      "parameters are copied byte by byte, and have 4096 bytes in all");
+        const GridDim grid = std::get<Step>(plan.grids);
+        bool runs = grid.x > 0 && grid.y > 0 && grid.z > 0;
+        if constexpr (requires { plan.passes; })
+            runs = Step < plan.passes;
+        if (runs) {
+            out.steps[out.count++] = {Step, {grid.x, grid.y, grid.z}, Offset, kSize};
+            if constexpr (kSize > 0)
+                new (out.parameters + Offset)
+                    Parameters(lowerStep<Step>(spec, args, problem, plan));
+        }
+        if constexpr (Step + 1 < kStepCount<Spec>)
+            addSteps<Step + 1, (Offset + kSize + 63) / 64 * 64>(spec, args, problem, plan, out);
+    }
+
+    __attribute__((flatten)) static rocm_ck_status
+    lower(const void* spec, const rocm_ck_args* c_args, const std::uint8_t* scalar_types,
+          std::int32_t compute_units, rocm_ck_steps* out, char* message) {
+        const Args& args = argsOf(c_args);
+        const Opened& known = Base::opened(spec);
+        return explained(message, [&](Rules rules) {
+            TableChecks checks(known.table, args, rules);
+            Problem problem;
+            if (!checkScalarTypes(known.slots, scalar_types, rules) ||
+                !readDeclaredProblem(known.spec, checks, args, problem, rules))
+                return ROCM_CK_INVALID_ARGUMENT;
+            if (!Traits::canRun(known.spec, problem, rules))
+                return ROCM_CK_UNSUPPORTED_PROBLEM;
+            const PlanOf<Spec> plan = Traits::plan(known.spec, problem, compute_units);
+            if (!checks.addresses(plan.workspace_bytes))
+                return ROCM_CK_INVALID_ARGUMENT;
+            out->count = 0;
+            out->workspace_bytes = plan.workspace_bytes;
+            addSteps(known.spec, args, problem, plan, *out);
+            return ROCM_CK_OK;
+        });
+    }
+
+    static constexpr bool kReadsFields =
+        requires(RequestFields& fields, Spec& spec) { Traits::fromFields(fields, spec, Rules{}); };
+
+    /// Otherwise the fields are the spec's own, and its defaults must make a valid one.
+    static constexpr bool hasFields() {
+        if constexpr (kReadsFields)
+            return true;
+        else
+            return static_cast<bool>(checkSpec(Spec{}, GpuTarget::cpu));
+    }
+
+    static bool readFields(RequestFields& fields, Spec& spec, Rules rules) {
+        if constexpr (kReadsFields) {
+            return Traits::fromFields(fields, spec, rules);
+        } else {
+            Traits::fields(spec, [&](Role role, int, const char* name, auto& field) {
+                if (role == Role::What)
+                    field = fields.get(name, field);
+            });
+            return fields.finish() && Traits::check(spec, GpuTarget::cpu, rules);
+        }
+    }
+
+    static void* fromFields(const char* const* given, rocm_ck_field_listener listener,
+                            void* context, char* message) {
+        Verdict verdict;
+        RequestFields fields(given, Rules(verdict), listener, context);
+        if (Spec spec{}; readFields(fields, spec, Rules(verdict)))
+            return new (std::nothrow) Opened(spec);
+        tell(verdict, message);
+        return nullptr;
+    }
+
+    static constexpr rocm_ck_declared_family declare() {
+        rocm_ck_declared_family family{Base::tableWith(ROCM_CK_FAMILY_ABI, nullptr),
+                                       sizeof family,
+                                       0,
+                                       parameterBytes<Spec>(),
+                                       table,
+                                       operation,
+                                       deriveScalars,
+                                       readProblem,
+                                       lower,
+                                       nullptr,
+                                       nullptr};
+        if constexpr (requires { Traits::args_contract; })
+            family.args_contract = Traits::args_contract;
+        if constexpr (hasFields())
+            family.from_fields = fromFields;
+        if constexpr (requires { Traits::reference(Spec{}, Args{}); })
+            family.reference = [](const void* spec, const rocm_ck_args* doubles) -> double {
+                return Traits::reference(Base::opened(spec).spec, argsOf(doubles));
+            };
+        return family;
+    }
+
+public:
+    static const rocm_ck_declared_family kDeclaredTable;
+};
+
+template <DeclaredSpec Spec>
+constexpr rocm_ck_declared_family DeclaredAdapter<Spec>::kDeclaredTable = declare();
+
+} // namespace rocm_ck::detail
