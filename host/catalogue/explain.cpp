@@ -163,7 +163,7 @@ private:
         std::ranges::transform(serving_, searched.begin(), &pack::Pack::path);
         std::string nearest;
         try {
-            nearest = nearestKernel(serving_, in_.families, subject_);
+            nearest = nearestKernel(serving_, in_.families, subject_, in_.target);
         } catch (const Error& error) {
             logDebug("skipped: ", error.what());
         }

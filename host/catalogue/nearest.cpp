@@ -65,7 +65,7 @@ std::string describe(const Subject& subject) {
         return cat("'", subject.name, "'");
     Fields fields = fieldsIn(subject.operation);
     std::erase_if(fields, [](std::string_view field) {
-        return field.ends_with('=') || field.ends_with("=0") || field.ends_with("=false");
+        return field.ends_with("=none") || field.ends_with("=0") || field.ends_with("=false");
     });
     const std::string_view family = familyIn(subject.operation);
     return cat(subject.fingerprint != 0 ? cat("the ", family, " spec ", hex(subject.fingerprint))
@@ -74,13 +74,18 @@ std::string describe(const Subject& subject) {
 }
 
 std::string nearestKernel(const std::vector<const pack::Pack*>& packs, const FamilyList& families,
-                          const Subject& subject) {
+                          const Subject& subject, const TargetId& device) {
     if (!subject.name.empty())
         return {};
+    const auto isForDevice = [&](const pack::KeyRecord& record) {
+        const std::optional<TargetId> code = TargetId::tryParse(record.target);
+        return code && fitOf(*code, device).runs();
+    };
     for (const pack::Pack* pack : packs)
         for (const pack::KeyRecord& record : pack->findKey(keyOfOperation(subject.operation_key)))
-            return cat("the nearest is '", Descriptor::parse(record.value).name,
-                       "', which computes the same with another algorithm");
+            if (isForDevice(record))
+                return cat("the nearest is '", Descriptor::parse(record.value).name,
+                           "', which computes the same with another algorithm");
     const Fields wanted = fieldsIn(subject.operation);
     if (wanted.empty())
         return {};
@@ -88,7 +93,7 @@ std::string nearestKernel(const std::vector<const pack::Pack*>& packs, const Fam
     std::set<std::uint64_t> seen;
     for (const pack::Pack* pack : packs)
         for (const pack::KeyRecord& record : pack->keys()) {
-            if (!isNameKey(record.key) || record.value.empty())
+            if (!isNameKey(record.key) || record.value.empty() || !isForDevice(record))
                 continue;
             const Descriptor descriptor = Descriptor::parse(record.value);
             if (descriptor.family != familyIn(subject.operation) ||

@@ -19,6 +19,6 @@ std::string describe(const Subject& subject);
 /// Names the kernel of these packs whose operation differs in the fewest fields, and those fields.
 /// Empty if there is none of the family, or if the subject does not give its fields.
 std::string nearestKernel(const std::vector<const pack::Pack*>& packs, const FamilyList& families,
-                          const Subject& subject);
+                          const Subject& subject, const TargetId& device);
 
 } // namespace rocm_ck::host

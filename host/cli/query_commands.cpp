@@ -1,5 +1,6 @@
 // `query` and `devices`. Neither starts a GPU runtime.
 #include "backend/vendors.hpp"
+#include "cli/kernels_on_device.hpp"
 #include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 
@@ -60,7 +61,7 @@ Availability queryThisMachine(const Catalog& catalog, const std::string& name) {
 } // namespace
 
 int runQuery(const MachineCall& call) {
-    const Catalog catalog;
+    const Catalog catalog = openCatalog(call.families);
     const Availability answer =
         call.target ? ask(catalog, *call.target, call.name) : queryThisMachine(catalog, call.name);
     if (answer.code() == ROCM_CK_INVALID_TARGET || answer.code() == ROCM_CK_INVALID_ARGUMENT) {

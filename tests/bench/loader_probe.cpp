@@ -76,10 +76,10 @@ int main(int argc, char** argv) {
     const Catalog catalog;
     const Kernel gemm = catalog.load(Device::hip(0), {kLinear, {1000, 1000, 1000}}).value();
     const Kernel plain = catalog.load(Device::hip(0), "first").value();
-    alignas(16) static char memory[16];
+    alignas(16) static char memory[4][2'000'000]; // never touched
     Arguments arguments(kLinear);
-    for (const char* name : {"x", "w", "b", "y"})
-        arguments.tensor(name, memory, {1000, 1000});
+    for (int i = 0; const char* name : {"x", "w", "b", "y"})
+        arguments.tensor(name, memory[i++], {1000, 1000});
     const auto launchGemm = [&](int) { gemm.launch(arguments).orThrow(); };
     const auto launchPlain = [&](int i) { plain.launch({{4}, {64}}, 'a', nullptr, i).orThrow(); };
 

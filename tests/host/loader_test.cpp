@@ -307,16 +307,21 @@ TEST_F(SchemaLoader, ChoosesByProblemAndLaunchesWithArgs) {
     EXPECT_EQ(stub->loads.size(), loads_before);
 
     const Kernel kernel = catalog.load(Device::hip(0), {kProduct, {100, 72, 50}}).value();
-    const DeviceBuffer memory = DeviceBuffer::allocate(Device::hip(0), 16).value();
+    constexpr std::size_t kRoom = 16384;
+    const DeviceBuffer memory = DeviceBuffer::allocate(Device::hip(0), 3 * kRoom).value();
+    const auto part = [&](std::size_t index) {
+        return static_cast<char*>(memory.data()) + index * kRoom;
+    };
     Arguments arguments(kProduct);
-    arguments.tensor("x", memory.data(), {100, 50}).tensor("w", memory.data(), {50, 72});
+    arguments.tensor("x", part(0), {100, 50}).tensor("w", part(1), {50, 72});
     EXPECT_THAT(kernel.launch(arguments).message(),
                 HasSubstr("null pointer ('C', slot 2); your tensors, by slot, are x, w, y"));
-    EXPECT_TRUE(kernel.launch(arguments.tensor("y", memory.data(), {100, 72}), stub));
+    EXPECT_TRUE(kernel.launch(arguments.tensor("y", part(2), {100, 72}), stub));
     ASSERT_EQ(stub->launches.size(), 1U);
     EXPECT_THAT(stub->launches[0].shape, ElementsAre(4, 1, 1, 256, 1, 1, 0));
-    EXPECT_EQ(host::load<Args>(stub->launches[0].parameters).tensors[2].lengths,
-              makeShape(100, 72));
+    const auto parameters = host::load<detail::gemm::Parameters>(stub->launches[0].parameters);
+    EXPECT_EQ(parameters.m, 100);
+    EXPECT_EQ(parameters.n, 72);
     EXPECT_STREQ(catalog.load(Device::hip(0), "gemm_f16_128x128")->launch(arguments).reason(),
                  "unsupported_problem");
 }
@@ -340,6 +345,29 @@ TEST_F(SchemaLoader, EachDeviceGetsTheFlavourAskedForOrARefusal) {
     EXPECT_FALSE(ask(catalog, 0, makeRequest(productOf(DataType::FP8_OCP))));
     EXPECT_EQ(ask(catalog, 1, makeRequest(productOf(DataType::FP8_OCP))).kernel,
               "gemm_f8ocp_64x64_pad");
+}
+
+TEST_F(SchemaLoader, AMissSaysWhatWasAskedForAndWhatIsNearest) {
+    constexpr auto kTransposed =
+        makeRequest(Signature{.dtype = DataType::FP16,
+                              .tensors = {Tensor{.name = "w", .layout = Layout::Row}},
+                              .ops = {GemmOp{"x", "w", "y"}}});
+    EXPECT_THAT(ask(catalog, 0, kTransposed).message(), HasSubstr("B=FP16 Row"));
+    install("gfx942", {kHalves, "schema.objects/gfx942/gemm_f8"});
+    EXPECT_THAT(ask(catalog, 0, kTransposed).message(),
+                testing::ContainsRegex("the nearest is 'gemm_f16_[0-9x]+(_pad)?', which has B=FP16 "
+                                       "Col instead of B=FP16 Row;"));
+
+    // A program that was built earlier gives only hashes, so the words come from another GPU's
+    // pack.
+    const rocm_ck_request hashes{nullptr, "gemm", kProduct.operation_key, 0, nullptr, 0, 0};
+    EXPECT_EQ(rocm_ck_query(catalog.handle(), "gfx950", &hashes, nullptr), ROCM_CK_OTHER_TARGETS);
+    EXPECT_THAT(rocm_ck_last_message(), HasSubstr("A=FP16 Row, B=FP16 Col"));
+
+    auto another_algorithm = kProduct;
+    another_algorithm.fingerprint = 1;
+    EXPECT_THAT(ask(catalog, 0, another_algorithm).message(),
+                HasSubstr("computes the same with another"));
 }
 
 TEST_F(SchemaLoader, AnOperationOfSeveralKernelsNamesTheMissingOne) {
