@@ -51,7 +51,7 @@ install(DIRECTORY ../docs ../examples DESTINATION "${manual}" COMPONENT rocm-ck
 # The licences of the libraries that are linked in ask for their notices to go along.
 if(ROCM_CK_PORTABLE)
     foreach(package libzstd-dev zlib1g-dev liblz4-dev libmd-dev libxxhash-dev libcsv-dev
-            libfmt-dev libcli11-dev nlohmann-json3-dev)
+            libfmt-dev libcli11-dev nlohmann-json3-dev libssl-dev)
         file(REAL_PATH /usr/share/doc/${package}/copyright notice)
         string(REGEX REPLACE "-dev$" "" library ${package})
         install(FILES "${notice}" DESTINATION "${CMAKE_INSTALL_DATADIR}/licenses/rocm-ck-libs" RENAME ${library}

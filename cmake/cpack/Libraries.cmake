@@ -45,19 +45,28 @@ function(find_binaries root)
     return(PROPAGATE ${results})
 endfunction()
 
-# A tree needs a GPU runtime that the packaging machine need not have. For each library that
-# dpkg-shlibdeps complained of, this puts a file of that name in `directory`, which no package owns.
-function(stand_in_for_missing_libraries directory complaint)
-    file(MAKE_DIRECTORY "${directory}")
+# A tree needs a GPU runtime that the packaging machine need not have, and may name a library by its
+# path. For each that dpkg-shlibdeps complained of, this puts a file which no package owns under
+# `work`, and sets `out` to the directory to search.
+function(stand_in_for_missing_libraries out work complaint)
+    # Deep enough for a path such as $ORIGIN/../../lib to stay within `work`.
+    string(REPEAT "/missing" 32 below)
+    file(MAKE_DIRECTORY "${work}${below}/$ORIGIN")
     find_program(any_program true REQUIRED NO_CACHE)
-    string(REGEX MATCHALL "cannot find library [A-Za-z0-9_.+-]+" missing "${complaint}")
+    string(REGEX MATCHALL "cannot find library [A-Za-z0-9_.+/$-]+" missing "${complaint}")
     list(TRANSFORM missing REPLACE ".* " "")
     list(REMOVE_DUPLICATES missing)
-    foreach(soname IN LISTS missing)
-        file(COPY_FILE "${any_program}" "${directory}/${soname}")
-        file(GLOB_RECURSE own "${CPACK_TEMPORARY_DIRECTORY}/*/${soname}")
+    foreach(needed IN LISTS missing)
+        cmake_path(SET path NORMALIZE "${work}${below}/${needed}")
+        cmake_path(IS_PREFIX work "${path}" NORMALIZE is_within)
+        if(is_within)
+            configure_file("${any_program}" "${path}" COPYONLY)
+        endif()
+        cmake_path(GET path FILENAME name)
+        file(GLOB_RECURSE own "${CPACK_TEMPORARY_DIRECTORY}/*/${name}")
         if(NOT own)
-            message(WARNING "${soname} is not on this machine, so no package is required for it")
+            message(WARNING "${needed} is not on this machine's library path, so no package is required for it")
         endif()
     endforeach()
+    set(${out} "${work}${below}" PARENT_SCOPE)
 endfunction()

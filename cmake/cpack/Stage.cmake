@@ -2,8 +2,8 @@
 cmake_policy(VERSION 3.25)
 set(stage "${CPACK_TEMPORARY_DIRECTORY}")
 
-# rpmbuild would require what another CPU's files need, and each script's interpreter, which in a
-# tree is often the builder's own Python.
+# rpmbuild would require what another CPU's files need, libraries that are named by their path, and
+# each script's interpreter, which in a tree is often the builder's own Python.
 function(limit_rpm_dependencies)
     set(paths)
     foreach(component IN LISTS CPACK_COMPONENTS_ALL)
@@ -14,7 +14,7 @@ function(limit_rpm_dependencies)
             list(APPEND paths "${file}")
         endforeach()
     endforeach()
-    set(text "\n%global __requires_exclude %{?__requires_exclude:%{__requires_exclude}|}^/")
+    set(text "\n%global __requires_exclude %{?__requires_exclude:%{__requires_exclude}|}^(/|.ORIGIN/)")
     if(paths)
         list(JOIN paths "|" pattern)
         foreach(side provides requires)
@@ -24,12 +24,17 @@ function(limit_rpm_dependencies)
     set(CPACK_RPM_SPEC_MORE_DEFINE "${CPACK_RPM_SPEC_MORE_DEFINE}${text}" PARENT_SCOPE)
 endfunction()
 
+function(has_hard_links out directory)
+    execute_process(COMMAND find "${directory}" -type f -links +1 -printf yes -quit OUTPUT_VARIABLE found
+        COMMAND_ERROR_IS_FATAL ANY)
+    set(${out} "${found}" PARENT_SCOPE)
+endfunction()
+
 # cpack stores each name of a hard-linked file as a copy. This makes such an archive again, with
 # the same names, from the directory that it was made of.
 function(restore_hard_links archive directory)
-    execute_process(COMMAND find . -type f -links +1 -print -quit WORKING_DIRECTORY "${directory}"
-        OUTPUT_VARIABLE linked COMMAND_ERROR_IS_FATAL ANY)
-    if(NOT linked STREQUAL "")
+    has_hard_links(linked "${directory}")
+    if(linked)
         execute_process(COMMAND tar -tf "${archive}" OUTPUT_FILE "${archive}.names" COMMAND_ERROR_IS_FATAL ANY)
         execute_process(COMMAND tar --format=gnu --owner=0 --group=0 --numeric-owner
                 "--mtime=@$ENV{SOURCE_DATE_EPOCH}" --no-recursion -T "${archive}.names" -caf "${archive}"

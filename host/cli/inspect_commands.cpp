@@ -3,7 +3,6 @@
 #include "cli/sizes.hpp"
 #include "cli/split_commands.hpp"
 #include "object/debug_pack.hpp"
-#include "object/elf.hpp"
 #include "object/pack_inputs.hpp"
 #include "pack/pack.hpp"
 

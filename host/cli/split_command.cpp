@@ -23,6 +23,22 @@ std::string installedShim() {
     return cat(directoryOf(realPath(library.dli_fname)), "/", kUsualShim);
 }
 
+/// Of rocm_ck, and of the libraries that are linked into it.
+std::string installedNotices() {
+    const std::string share = directoryOf(directoryOf(realPath("/proc/self/exe"))) + "/share/";
+    std::vector<std::string> files{share + "licenses/rocm-ck/LICENSE",
+                                   share + "doc/librocm-ck0/copyright"};
+    for (const std::string& name : listDirectory(share + "licenses/rocm-ck-libs"))
+        files.push_back(cat(share, "licenses/rocm-ck-libs/", name));
+    std::string text;
+    for (const std::string& path : files)
+        if (exists(path)) {
+            const File file(path);
+            text += cat("== ", fileNameOf(path), " ==\n\n", file.read(0, file.size()).view(), "\n");
+        }
+    return text;
+}
+
 /// For packaging, which must stop at a pack that is damaged.
 int runCopyPart(const SplitCall& call) {
     if (!nodeAt(call.input).isDirectory())
@@ -49,8 +65,10 @@ int runSplit(const SplitCall& call) {
         return runCopyPart(call);
     SplitOptions options = splitOptionsFor(call);
     const bool is_wheel = wheel::isWheelPath(call.input);
-    if (is_wheel && (call.shim.empty() || call.shim == kUsualShim))
+    if (is_wheel && (call.shim.empty() || call.shim == kUsualShim)) {
         options.shim = installedShim();
+        options.shim_notices = installedNotices();
+    }
     printSplitReport(is_wheel ? wheel::splitWheel(call.input, call.output, options)
                               : splitInto(call.input, call.output, options),
                      call.dry_run, call.json);

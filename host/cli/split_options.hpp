@@ -19,7 +19,10 @@ inline void addFileOptions(CLI::App& command, SplitCall& call) {
                 "Give these files to host, a processor, a family or a group");
     command.add_flag("--drop-signature", call.drop_signature,
                      "Go on with a signed Windows file, whose signature is lost");
-    command.add_flag("--dry-run", call.dry_run, "Only list where each file would go, and why");
+    command.add_flag("--dry-run", call.dry_run, "Only list where each file would go, and why")
+        ->each([output = command.get_option("--output")](const std::string&) {
+            output->required(false);
+        });
     addJson(command, call.json);
 }
 

@@ -152,7 +152,9 @@ std::vector<pack::PackSummary> DevicePacks::write(std::vector<Member>& planned, 
     writing.progress = [&](auto done, auto total) { options_.progress("packing", done, total); };
     std::vector<pack::PackSummary> summaries = pack::writePacks(outputs, std::move(items), writing);
     outputs.resize(planned.size());
-    readBack(outputs);
+    // A compact pack's writer does that itself.
+    if (!writing.compact)
+        readBack(outputs);
     for (std::size_t i = 0; i < planned.size(); ++i)
         summaries[i].path = planned[i].name;
     return summaries;

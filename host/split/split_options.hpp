@@ -12,6 +12,7 @@ struct SplitOptions {
     std::string pack_directory; ///< within the output; if empty, the usual one
     std::string shim;           ///< the library to link in, if any; for a wheel, the file to carry
     std::string debug_pack;     ///< the file to set debug information aside in, if any
+    std::string shim_notices;   ///< the licences that go with the file that a wheel carries
     bool strip_debug = false;
     bool drop_signature = false;
     bool overlays = false;

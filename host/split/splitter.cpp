@@ -92,10 +92,11 @@ void locate(SplitReport& report, const std::string& directory, const SplitOption
 SplitReport splitInto(const std::string& input, const std::string& directory,
                       SplitOptions options) {
     const TreeNode root = nodeAt(input);
-    if (root.isDirectory() || directory.empty())
+    if (!options.dry_run && (root.isDirectory() || directory.empty()))
         requireApart(input, directory);
-    else if (identityOf(fs::path(directory) / (options.overlays ? kHostPart : "") / root.name) ==
-             identityOf(input))
+    else if (!options.dry_run &&
+             identityOf(fs::path(directory) / (options.overlays ? kHostPart : "") / root.name) ==
+                 identityOf(input))
         refuse("the output would replace the input ", input);
     if (!options.debug_pack.empty() && isInside(resolved(options.debug_pack), realPath(input)))
         refuse("the debug pack ", options.debug_pack, " would change the input ", input);
@@ -143,7 +144,8 @@ SplitReport splitInto(const std::string& input, const std::string& directory,
 SplitReport pruneTree(const std::string& input, const std::string& directory,
                       const KeptTargets& keep, SplitOptions options) {
     const TreeNode root = nodeAt(input);
-    requireApart(input, directory);
+    if (!options.dry_run)
+        requireApart(input, directory);
     SplitReport report;
     surveyInto(report, listTree(input), options.rules);
     std::optional<TreeWriter> writer;
@@ -163,14 +165,14 @@ SplitReport pruneFile(const std::string& input, const std::string& output, const
         refuse("the output would replace the input ", input);
     if (identityOf(output) && !nodeAt(output).isFile())
         throw Error(ROCM_CK_IO_ERROR, "cannot write ", output, ": it is not a regular file");
-    Staging staging(directoryOf(output));
+    Staging staging(options.dry_run ? fs::temp_directory_path().string() : directoryOf(output));
     const std::string staged = staging.newPath();
     const std::set<std::string> left = reading(input, [&] {
         return FatFile(input).writePruned({keep, true, options.drop_signature}, staged);
     });
     SplitReport report;
     report.bytes_before = node.size();
-    report.files.push_back({output, node.size(), File(staged).size(), left});
+    report.files.push_back({output.empty() ? input : output, node.size(), File(staged).size(), left});
     report.parts.bytes[std::string(kHostPart)] = report.files.back().bytes;
     copyAttributes(node, staged);
     if (!options.dry_run)

@@ -69,6 +69,7 @@ chmod +x bin/script
 ln bin/solve bin/same
 : | cc -x c - -shared -Wl,-soname,libamdhip64.so.99 -o ../hip.so
 : | cc -x c - -shared -x none -Wl,--no-as-needed ../hip.so -o lib/libgpu.so
+patchelf --add-needed "\$ORIGIN/../lib/libsolver.so.1" lib/libgpu.so
 arm=("$CLANG" -x c /dev/null --target=aarch64-linux-gnu -fuse-ld=lld -shared -nostdlib)
 "${arm[@]}" -Wl,-soname,ld-linux-aarch64.so.1 -o ../arm.so
 "${arm[@]}" -x none ../arm.so -o lib/libarm.so
@@ -84,7 +85,7 @@ expect 0 'library/T_gfx942.dat' dpkg-deb --contents out/solver-gfx942_*.deb
 expect 0 'solver.kdebug' dpkg-deb --contents out/solver-debug_*.deb
 same "$(rpm -qpl out/*.rpm | grep -E '\.(dat|aks2|kpack)$' | grep -v '/\.kpack$' | sort | uniq -d)" ""
 expect 0 'libamdhip64.so.99' rpm -qp --requires out/solver-2*.rpm
-[[ $output != *aarch64* && $output != *python* ]] || fail "$output"
+[[ $output != *aarch64* && $output != *python* && $output != *ORIGIN* ]] || fail "$output"
 same "$(rpm -qp --queryformat '[%{FILENLINKS} %{BASENAMES}\n]' out/solver-2*.rpm | grep '^2 s')" $'2 same\n2 solve'
 expect 0 'bin/s[a-z]+ link to' tar -tvf out/solver-host-*.tar.gz
 for package in out/*.deb; do

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # usage: bench.sh BUILD_DIRECTORY split TREE_OR_WHEEL [COMMAND...]
-#        bench.sh BUILD_DIRECTORY load FAT_LIBRARY SPLIT_LIBRARY TARGET
+#        bench.sh BUILD_DIRECTORY load FAT_LIBRARY SPLIT_LIBRARY TARGET [LIBC_DIRECTORY]
 # `split` times rocm-ck at level 3, beside another splitter if one is given; in COMMAND, @OUT@ is
 # where to write. `load` compares processes that only load a library, on a HIP that does nothing.
+# It takes ld.so and the C and C++ libraries from LIBC_DIRECTORY, if this system's are too old.
 # The exit status is 1 if a target is missed.
 set -euo pipefail
 build=$(realpath "$1")
@@ -66,7 +67,7 @@ int main(int count, char** arguments) {
             printf("%d\n", count);
 }
 C
-    cc "$work/load.c" -ldl -o "$work/load"
+    cc "$work/load.c" -ldl -o "$work/load" ${4:+"-Wl,--dynamic-linker=$4/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,$4"}
     # In turns, so that both meet the same load on the machine.
     LD_LIBRARY_PATH=$work:$build/lib ROCM_CK_SHIM_TARGETS=$3 /usr/bin/python3 - "$work/load" "$1" "$2" >"$work/medians" <<'PYTHON'
 import statistics, subprocess, sys, time
@@ -89,6 +90,6 @@ echo "$(nproc) cores, load $(cut -d' ' -f1 /proc/loadavg)"
 case $2 in
 split) compare_splitters "${@:3}" ;;
 load) compare_loading "${@:3}" ;;
-*) sed -n '2,6s/^# //p' "$0" >&2 && exit 2 ;;
+*) sed -n '2,7s/^# //p' "$0" >&2 && exit 2 ;;
 esac
 exit $missed

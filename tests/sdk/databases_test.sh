@@ -28,7 +28,7 @@ patchelf --add-needed libneeded_gfx942.so sdk/lib/libboth.so
 # placed OPTION... <<<'PART FILE...'
 placed() {
     local part file files
-    rocm-ck split sdk -o never --dry-run --json "$@" 2>/dev/null >plan.json
+    rocm-ck split sdk --dry-run --json "$@" 2>/dev/null >plan.json
     while read -r part files; do
         for file in $files; do
             same "$file: $(jq -r --arg file "$file" '.files[] | select(.path == $file).part' plan.json)" "$file: $part"

@@ -9,8 +9,10 @@ target=$(rocm-ck devices --json | jq -r 'first(.devices[] | select(.backend == "
 [[ -n $target ]] || skip "there is no AMD GPU"
 target=${target%%:*}
 hip=${ROCM_CK_HIP_LIBRARY:-$("$CLANG" -print-file-name=libamdhip64.so)}
-unset LD_LIBRARY_PATH
-solve() { LD_LIBRARY_PATH=${hip%/*}${library_path:+:$library_path} "$1/bin/solve" "$target"; }
+# Only the program gets what the runtime needs.
+preload=${LD_PRELOAD:-}
+unset LD_LIBRARY_PATH LD_PRELOAD
+solve() { LD_PRELOAD=$preload LD_LIBRARY_PATH=${hip%/*}${library_path:+:$library_path} "$1/bin/solve" "$target"; }
 
 mkdir -p files/solver/{bin,library}
 source_file=$SOURCE/tests/sdk/solver.hip.in

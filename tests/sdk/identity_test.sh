@@ -49,6 +49,19 @@ rocm-ck split rebuilt -o host-only --name app >/dev/null
 cp thin2/.kpack/* host-only/.kpack/
 prints "$(on gfx942 fat2/app)" on gfx942 host-only/app
 
+# The first release wrote markers with no record of the code. Such files still run.
+mkdir -p old/.kpack
+cp thin1/app old/
+binaries patch old/app .rocm_kpack_ref 0 "$(/usr/bin/python3 -c 'import msgpack
+print(msgpack.packb({"kpack_search_paths": [".kpack/app_@GFXARCH@.kpack"], "kernel_name": "app",
+                     "rocm_ck_processors": "gfx1100,gfx942"}).hex())')"
+rocm-ck prune fat1/app -o pruned/app --keep gfx942 >/dev/null
+rocm-ck pack pruned/app -o old/$pack >/dev/null
+prints "$(on gfx942 fat1/app)" on gfx942 old/app
+expect 0 'ok, 1 split file and 1 pack; not installed: gfx1100' rocm-ck verify old
+expect 1 'app_gfx1100.kpack is missing' env ROCM_CK_SHIM_TARGETS=gfx1100 rocm-ck doctor old
+refuses 'split it again' rocm-ck merge old thin1 -o never
+
 # An upgrade under a running process: the loaded library keeps its code, and the new one gets its own.
 cat >upgrade.py <<'PYTHON'
 import ctypes, os, subprocess, sys

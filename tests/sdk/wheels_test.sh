@@ -11,11 +11,11 @@ for version in 1.0 2.0rc1+rocm7; do
     fat files/libtop.so top gfx942,gfx11-generic
     fat files/My_Demo-$version.data/scripts/tool tool gfx942
     fat files/My_Demo-$version.data/purelib/libpure.so pure gfx942
-    put files/demo/{__init__.py,'a,"é".txt',images/amd-gfx{110x,115x,11xx}/kernel.aks2} \
+    put files/demo/{__init__.py,table.bin,'a,"é".txt',images/amd-gfx{110x,115x,11xx}/kernel.aks2} \
         files/My_Demo-$version.data/data/share/T_gfx942.dat
     : >files/demo/__init__.py
     LINE_END=$'\r\n' samples wheel files My_Demo-$version-$tags.whl 'Provides-Extra: test' 'Requires-Python: >=3.8'
-    expect 0 'gfx942 ' rocm-ck split My_Demo-$version-$tags.whl -o out
+    expect 0 'gfx942 ' rocm-ck split My_Demo-$version-$tags.whl -o out --assign table.bin=sm_90
     cp -r files fat-$version
 done
 input=My_Demo-1.0-$tags.whl
@@ -25,7 +25,7 @@ samples check out/*
 rocm-ck verify out
 /usr/bin/python3 -m wheel unpack "$host" -d unpacked >/dev/null
 twine check --strict out/*-1.0-* >/dev/null
-TZ=Asia/Tokyo rocm-ck split $input -o again -j 3 &>/dev/null
+TZ=Asia/Tokyo rocm-ck split $input -o again -j 3 --assign table.bin=sm_90 &>/dev/null
 for wheel in again/*; do
     cmp "$wheel" "out/${wheel#*/}"
 done
@@ -67,6 +67,9 @@ expect 0 '' pip_in env uninstall -y my-demo-device-gfx110x
 same "$(names_in "$site/demo/images")" "amd-gfx115x amd-gfx11xx"
 ROCM_CK_SHIM_TARGETS=gfx1151 STAND_IN_GPU=gfx11-generic, as_fat 1.0 libtop.so
 
+install 'my-demo[device-sm_90]==1.0'
+[[ -e $site/demo/table.bin ]] || fail "the part for sm_90 is not installed"
+
 extras=$(unzip -p "$host" '*/METADATA' | sed -n '/^\r$/q; s/^Provides-Extra: \(.*\)\r/\1/p' | paste -sd ,)
 [[ $extras == test,device-all,* && $extras == *gfx1103* ]] || fail "$extras"
 install "my-demo[$extras]==1.0"
@@ -79,9 +82,9 @@ same "$(files_in env)" "$before"
 if command -v uv >/dev/null; then
     for mode in hardlink symlink; do
         uv=(uv --quiet --no-config --offline --cache-dir "$PWD/cache" pip)
-        "${uv[@]}" install --python env/bin/python --no-index --find-links out --link-mode $mode 'my-demo[device-gfx942]==1.0'
+        "${uv[@]}" install --python env/bin/python --no-index --find-links out --link-mode $mode 'my-demo[device-gfx942,device-sm_90]==1.0'
         as_fat 1.0 demo/deep/er/libone.so
-        "${uv[@]}" uninstall --python env/bin/python my-demo my-demo-device-gfx942
+        "${uv[@]}" uninstall --python env/bin/python my-demo my-demo-device-{gfx942,sm-90}
         same "$(files_in env | sed 's/^.lock //')" "$before"
     done
 else

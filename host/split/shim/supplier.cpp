@@ -60,14 +60,16 @@ void addGpusOfMachine(std::vector<Gpu>& gpus, const SplitMarker& marker) {
 
 /// The program may yet set HSA_OVERRIDE_GFX_VERSION, which people do to pass a GPU that has no code
 /// off as another of its generation.
-void addLikelyOverrides(std::vector<Gpu>& gpus, const SplitMarker& marker) {
+void addLikelyOverrides(std::vector<Gpu>& gpus, SplitBinary& binary) {
     const auto generation = [](std::string_view name) { return name.substr(0, name.size() - 2); };
-    const std::vector<TargetId> built_for = processorsOf(marker);
-    for (const Gpu& gpu : std::vector(gpus))
-        for (const TargetId& other : built_for)
-            if (gpu.expected && std::ranges::count(marker.processors, gpu.id.processor) == 0 &&
-                generation(other.processor) == generation(gpu.id.processor))
+    for (const Gpu& gpu : std::vector(gpus)) {
+        std::vector<PackProblem> reported_later;
+        if (!gpu.expected || !binary.packsFor(gpu.id.processor, reported_later).empty())
+            continue;
+        for (const TargetId& other : processorsOf(binary.marker()))
+            if (generation(other.processor) == generation(gpu.id.processor))
                 addGpu(gpus, other, false);
+    }
 }
 
 /// In `size` bytes, or for 0 in as many as it needs.
@@ -218,7 +220,7 @@ Supplier::Supplier(const void* marker) : binary_(marker) {
         logDebug(binary_.path(), ": its ", sizes.size(), " units are supplied when HIP reads them");
         openPacks();
     } else {
-        addLikelyOverrides(gpus_, known);
+        addLikelyOverrides(gpus_, binary_);
         gpus_are_final_ = true;
     }
 }

@@ -1,6 +1,8 @@
 #include "split/wheel/metadata.hpp"
 
-#include <sha2.h>
+// The older calls take a few kilobytes from the static library, and the newer ones all of it.
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
@@ -114,20 +116,18 @@ void Headers::replace(std::string_view key, const std::vector<std::string>& valu
 
 std::string Headers::str() const { return join(fields_, "") + rest_; }
 
-struct Sha256::State : SHA2_CTX {};
+struct Sha256::State : SHA256_CTX {};
 
-Sha256::Sha256() : state_(std::make_unique<State>()) { SHA256Init(state_.get()); }
+Sha256::Sha256() : state_(std::make_unique<State>()) { SHA256_Init(state_.get()); }
 Sha256::~Sha256() = default;
 
-void Sha256::add(Bytes bytes) {
-    SHA256Update(state_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-}
+void Sha256::add(Bytes bytes) { SHA256_Update(state_.get(), bytes.data(), bytes.size()); }
 
 std::string Sha256::text() {
     constexpr std::string_view kBase64Url =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     std::array<std::uint8_t, SHA256_DIGEST_LENGTH + 1> digest{};
-    SHA256Final(digest.data(), state_.get());
+    SHA256_Final(digest.data(), state_.get());
     std::string text = "sha256=";
     for (std::size_t bit = 0; bit < 8 * SHA256_DIGEST_LENGTH; bit += 6)
         text += kBase64Url[(digest[bit / 8] << 8 | digest[bit / 8 + 1]) >> (10 - bit % 8) & 63];

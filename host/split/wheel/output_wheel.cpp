@@ -75,6 +75,9 @@ void OutputWheel::write(const SplitOptions& options) {
 
     // What is new is dated like the input's metadata, so that two runs give the same bytes.
     const std::uint32_t time = input_.find(input_.infoDirectory() + "METADATA")->time;
+    // A low --level asks for speed. Beyond these, deflate gives much of one for little of the
+    // other.
+    const int level = std::clamp(options.packs.level.value_or(6), 4, 6);
     zip::Writer writer(path_);
     std::size_t done = 0;
     for (const auto& [name, item] : items) {
@@ -86,7 +89,7 @@ void OutputWheel::write(const SplitOptions& options) {
             writer.copy(input_.file(), entry);
         } else {
             entry.method = item.compress ? zip::kDeflated : zip::kStored;
-            writer.add(File(item.staged), entry, options.threads());
+            writer.add(File(item.staged), entry, level, options.threads());
         }
         options.progress("writing " + name_.distribution, ++done, items.size());
     }

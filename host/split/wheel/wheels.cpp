@@ -21,7 +21,7 @@ class WheelJob {
 public:
     WheelJob(const std::string& input, const std::string& directory, SplitOptions options)
         : options_(std::move(options)), input_(input), directory_(directory) {
-        if (directory.empty())
+        if (directory.empty() && !options_.dry_run)
             refuse("the output directory has no name");
         if (options_.overlays)
             refuse("--overlays is for trees: a wheel is split into wheels");
@@ -153,6 +153,8 @@ public:
         OutputWheel& host = addWheel(name, kHostPart);
         host.addInfo("METADATA", hostMetadata(parts).str());
         host.addInfo("WHEEL", descriptionFor(name).str());
+        if (!shim_directories_.empty() && !options_.shim_notices.empty())
+            host.addInfo(cat("licenses/", kShimFile, ".txt"), options_.shim_notices);
         for (const auto& [part, bytes] : parts.bytes)
             if (part != kHostPart)
                 addDeviceWheel(name, part, parts);
@@ -255,10 +257,13 @@ private:
             for (const std::string& existing : input_.metadata().all("Provides-Extra"))
                 if (normalised(existing) == extra)
                     refuse(input_.file().path(), " has an extra named ", existing, " already");
-            metadata.add("Provides-Extra", extra);
-            for (const std::string& part : needed)
-                metadata.add("Requires-Dist",
-                             cat(exactly(projectFor(part)), "; extra == \"", extra, "\""));
+            // Before 23.3, pip does not take sm_90 and sm-90 for one name.
+            for (const std::string& spelling : Names{extra, "device-" + name}) {
+                metadata.add("Provides-Extra", spelling);
+                for (const std::string& part : needed)
+                    metadata.add("Requires-Dist",
+                                 cat(exactly(projectFor(part)), "; extra == \"", spelling, "\""));
+            }
         }
         return metadata;
     }

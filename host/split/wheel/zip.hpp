@@ -41,7 +41,7 @@ public:
     /// `entry` is one of `from`'s, perhaps under a new name.
     void copy(const File& from, const Entry& entry);
     /// `entry` gives the name, method, time and mode.
-    void add(const File& contents, Entry entry, unsigned threads);
+    void add(const File& contents, Entry entry, int level, unsigned threads);
     void commit();
 
 private:

@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::uint64_t kPiece = 1 << 20;
 constexpr std::uint64_t kWindow = 1 << MAX_WBITS;
-constexpr int kLevel = 6;
 
 /// Decided by the plain size, with room for deflate to grow it, so that it is known beforehand.
 bool isWide(const Entry& entry) {
@@ -49,9 +48,9 @@ std::string localHeader(const Entry& entry) {
 }
 
 /// Pieces end on a byte, so those that different threads made join into one stream.
-std::string deflatePiece(Bytes history, Bytes piece, bool is_last) {
+std::string deflatePiece(Bytes history, Bytes piece, int level, bool is_last) {
     z_stream stream{};
-    if (deflateInit2(&stream, kLevel, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    if (deflateInit2(&stream, level, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
         throw std::bad_alloc();
     const std::unique_ptr<z_stream, decltype(&deflateEnd)> owner(&stream, deflateEnd);
     deflateSetDictionary(&stream, reinterpret_cast<const Bytef*>(history.data()),
@@ -91,7 +90,7 @@ void Writer::copy(const File& from, const Entry& entry) {
     finishEntry(entry, header_offset);
 }
 
-void Writer::add(const File& contents, Entry entry, unsigned threads) {
+void Writer::add(const File& contents, Entry entry, int level, unsigned threads) {
     struct Piece {
         std::string stored;
         uLong crc = 0;
@@ -110,9 +109,9 @@ void Writer::add(const File& contents, Entry entry, unsigned threads) {
             const Buffer bytes =
                 contents.read(i * kPiece - history, history + std::min(kPiece, size - i * kPiece));
             const Bytes piece = bytes.view().substr(history);
-            return Piece{method == kStored
-                             ? std::string(piece)
-                             : deflatePiece(bytes.view().substr(0, history), piece, i + 1 == count),
+            return Piece{method == kStored ? std::string(piece)
+                                           : deflatePiece(bytes.view().substr(0, history), piece,
+                                                          level, i + 1 == count),
                          crc32_z(0, reinterpret_cast<const Bytef*>(piece.data()), piece.size()),
                          piece.size()};
         },
