@@ -1,7 +1,7 @@
 // Reads the report's facts from the code objects themselves, so it covers every op family.
 #include "cli/report.hpp"
 
-#include "catalogue/shelf.hpp"
+#include "catalogue/pack_finder.hpp"
 #include "object/code_object.hpp"
 #include "object/debug_pack.hpp"
 
@@ -14,12 +14,10 @@ using namespace host;
 
 namespace {
 
-std::string libraryOf(const ShelvedPack& shelved) {
-    std::string name = shelved.path.substr(shelved.path.rfind('/') + 1);
-    name.resize(name.rfind('.'));
-    if (!shelved.processor.empty())
-        name.resize(std::min(name.size(), name.rfind("_" + shelved.processor)));
-    return name;
+std::string libraryOf(const FoundPack& found) {
+    const std::string_view file = fileNameOf(found.path);
+    const PackName name = PackName::of(file);
+    return name.processor.empty() ? std::string(file.substr(0, file.rfind('.'))) : name.library;
 }
 
 KernelBuild buildOf(const KernelInfo& kernel, std::uint64_t object_bytes) {
@@ -33,9 +31,9 @@ KernelBuild buildOf(const KernelInfo& kernel, std::uint64_t object_bytes) {
     return build;
 }
 
-void addPack(const ShelvedPack& shelved, Report& report) {
-    const pack::Pack& pack = *shelved.pack;
-    ReportPack summary{shelved.path, join(pack.targets(), ", "), 0, pack.file().size(), 0};
+void addPack(const FoundPack& found, Report& report) {
+    const pack::Pack& pack = *found.pack;
+    ReportPack summary{found.path, join(pack.targets(), ", "), 0, pack.file().size(), 0};
     const bool is_debug_pack = isDebugPack(pack);
     for (const pack::Entry& entry : pack.entries()) {
         ++summary.objects;
@@ -50,10 +48,10 @@ void addPack(const ShelvedPack& shelved, Report& report) {
             const std::string processor = entry.target.substr(0, entry.target.find(':'));
             // The first copy in search order is the one that programs get.
             for (const KernelInfo& kernel : inspectCodeObject(bytes.view()).kernels)
-                report.libraries[libraryOf(shelved)][kernel.name][processor].emplace(
+                report.libraries[libraryOf(found)][kernel.name][processor].emplace(
                     entry.target, buildOf(kernel, entry.size));
         } catch (const Malformed& error) {
-            report.problems.push_back(cat(shelved.path, ": '", entry.name, "': ", error.what()));
+            report.problems.push_back(cat(found.path, ": '", entry.name, "': ", error.what()));
         } catch (const Error& error) {
             report.problems.emplace_back(error.what());
         }
@@ -95,16 +93,16 @@ void addColumns(Report& report) {
 
 Report gatherReport(const std::vector<std::string>& directories) {
     Report report;
-    Shelf shelf(directories, "");
-    const Survey survey = shelf.survey(nullptr);
+    PackFinder finder(directories, "");
+    const Survey survey = finder.survey(nullptr);
     for (const Error& error : ignoredTables(survey))
         report.problems.emplace_back(error.what());
-    for (const ShelvedPack& shelved : survey.packs)
+    for (const FoundPack& found : survey.packs)
         try {
-            if (shelved.failure)
-                report.problems.emplace_back(shelved.failure->what());
+            if (found.failure)
+                report.problems.emplace_back(found.failure->what());
             else
-                addPack(shelved, report);
+                addPack(found, report);
         } catch (const Error& error) {
             report.problems.emplace_back(error.what());
         }

@@ -1,6 +1,7 @@
 // `report`: the grid in the terminal, or the page in a file.
 #include "base/output_file.hpp"
 #include "base/text.hpp"
+#include "cli/kernels_on_device.hpp"
 #include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 #include "cli/report.hpp"
@@ -59,7 +60,7 @@ void printGrid(const Report& report) {
 } // namespace
 
 int runReport(const MachineCall& call) {
-    const Report report = gatherReport(Catalog().directories().value());
+    const Report report = gatherReport(openCatalog(call.families).directories().value());
     if (!call.output.empty())
         writeFile(call.output, reportPage(report));
     else if (!report.libraries.empty())

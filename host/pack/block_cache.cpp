@@ -26,6 +26,11 @@ struct CacheState {
         by_use.erase(found->second);
         return index.erase(found);
     }
+
+    void shrinkTo(std::uint64_t limit) {
+        while (bytes > limit)
+            drop(index.find(by_use.back().key));
+    }
 };
 
 /// Never destroyed, because packs are still read in exit handlers.
@@ -70,8 +75,13 @@ void BlockCache::keep(std::uint64_t key, std::shared_ptr<const void> value,
         return;
     state.bytes += one.front().bytes;
     state.by_use.splice(state.by_use.begin(), one);
-    while (state.bytes > kCacheBytes)
-        state.drop(state.index.find(state.by_use.back().key));
+    state.shrinkTo(kCacheBytes);
+}
+
+void BlockCache::shrinkTo(std::uint64_t bytes) {
+    CacheState& state = cacheState();
+    const std::scoped_lock lock(state.mutex);
+    state.shrinkTo(bytes);
 }
 
 std::uint64_t BlockCache::bytesHeld() {

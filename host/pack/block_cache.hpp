@@ -23,6 +23,7 @@ public:
 
     /// By all packs.
     static std::uint64_t bytesHeld();
+    static void shrinkTo(std::uint64_t bytes);
 };
 
 } // namespace rocm_ck::host::pack

@@ -21,6 +21,16 @@ std::uint64_t decodingNanoseconds(const Block& block, std::uint64_t new_bytes) {
            new_bytes * (block.kind == Block::Kind::Code ? 10 : 2);
 }
 
+/// The encoder has to search all of a block's bases, and zstd's decoder to copy them side by side.
+std::uint64_t roomForBases(const Block& block) {
+    constexpr std::uint64_t kOneGroup = 320 << 10;
+    const std::uint64_t size = block.frame.size;
+    const std::uint64_t least = std::clamp<std::uint64_t>(16 * size, kOneGroup, 1 << 20);
+    if (block.kind == Block::Kind::Code)
+        return std::clamp<std::uint64_t>(12 * size, least, 6 << 20);
+    return std::clamp<std::uint64_t>(4 * size, least, 4 << 20);
+}
+
 /// Each unit is shifted `Shift` bits further for every later one, until it leaves the hash.
 template <class Unit, unsigned Shift>
 void sampleRuns(Bytes bytes, Unit mask, std::uint64_t period, Fingerprints& prints) {
@@ -74,10 +84,7 @@ void BlockPlanner::plan(std::uint32_t number, const Fingerprints& prints) {
     planned_bytes_ += block.frame.size;
     if (block.first_piece == number)
         needs_ = {{}, {block.target}};
-    // The encoder has to search all bases, and zstd's decoder to copy them side by side.
-    const bool is_code = block.kind == Block::Kind::Code;
-    std::uint64_t room = std::clamp<std::uint64_t>(block.frame.size * (is_code ? 12 : 4), 1 << 20,
-                                                   (is_code ? 6 : 4) << 20);
+    std::uint64_t room = roomForBases(block);
     std::vector<Candidate> candidates = candidatesFor(number, prints);
     std::vector<bool> covered(prints.size());
     std::uint64_t new_prints = prints.size();
@@ -184,8 +191,10 @@ bool BlockPlanner::admit(const PlannedBlock& block, std::uint32_t base, Cost own
         shared_bytes_ += unshared_bytes;
         for (std::size_t i = needs_.blocks.size(); i < needs.blocks.size(); ++i)
             (*blocks_)[needs.blocks[i]].shared = true;
-    } else if ((needs.repeated_bytes += unshared_bytes) > patience_ * block.stream_size * 5 / 4) {
-        return false;
+    } else {
+        needs.repeated_bytes += unshared_bytes;
+        if (needs.repeated_bytes > patience_ * block.stream_size * 5 / 4)
+            return false;
     }
     needs_ = std::move(needs);
     return true;

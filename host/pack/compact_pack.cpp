@@ -3,8 +3,8 @@
 #include "pack/elf_streams.hpp"
 #include "pack/pack.hpp"
 
-#include <algorithm>
 #include <map>
+#include <utility>
 
 namespace rocm_ck::host::pack {
 namespace {
@@ -27,15 +27,8 @@ public:
     }
 
     std::vector<Entry> entries() const override {
-        std::vector<Entry> all;
-        readingIndex([&] {
-            entries_.forEach(appendTo(all));
-            if (all.size() != root_.entry_count)
-                throw Malformed("its index holds ", all.size(), " entries, not ",
-                                root_.entry_count);
-        });
-        std::ranges::stable_sort(all, {}, &Entry::name);
-        return all;
+        return listEntries(path(), root_,
+                           [&](std::vector<Entry>& all) { entries_.forEach(appendTo(all)); });
     }
 
     Buffer read(const Entry& entry) const override {

@@ -1,5 +1,6 @@
 // Writes a compact pack: takes objects apart into streams, indexes them, and reads them all back.
 #include "base/parallel.hpp"
+#include "pack/block_cache.hpp"
 #include "pack/block_writer.hpp"
 #include "pack/elf_streams_writer.hpp"
 #include "pack/pack.hpp"
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace rocm_ck::host::pack {
 namespace {
@@ -114,30 +116,47 @@ private:
         root.blocks = blocks.write(file_.size(), blockTableSeed(root.pack_id), write);
     }
 
-    /// Through the reader that users have, from the file that they will get.
+    /// The block that an entry shares most with. Entries that agree in it are cheap to read in a
+    /// row.
+    std::uint64_t neighbourhoodOf(const Added& entry) const {
+        const Stream& code = blocks_.streamOf(entry.code);
+        const Stream& stream = code.size != 0 ? code : blocks_.streamOf(entry.data);
+        if (stream.size == 0)
+            return 0;
+        const Block& block = blocks_.blocks()[stream.block];
+        return block.shared || block.bases.empty() ? stream.block : block.bases.back();
+    }
+
+    /// Through the reader that users have, from the file that they will get. It keeps less than
+    /// they may, so that a large pack takes no more memory to write than a small one.
     void readBack() {
         constexpr std::uint64_t kBytesPerThread = 24 << 20;
+        std::ranges::stable_sort(entries_, {},
+                                 [&](const Added& entry) { return neighbourhoodOf(entry); });
         const std::unique_ptr<Pack> written = Pack::open(file_.output().readablePath());
         runInOrder(
             entries_.size(), threads_, kBytesPerThread * threads_,
             [&](std::size_t i) { return entries_[i].size; },
-            [&](std::size_t i) -> std::string {
-                try {
-                    const std::optional<Entry> entry =
-                        written->find(entries_[i].item->name, entries_[i].item->target);
-                    return entry && hash128(written->read(*entry).view()) == entries_[i].hash
-                               ? ""
-                               : "its bytes differ";
-                } catch (const PackError& error) {
-                    return error.what();
-                }
-            },
+            [&](std::size_t i) { return faultOf(*written, entries_[i]); },
             [&](std::size_t i, const std::string& fault) {
+                const Item& item = *entries_[i].item;
                 if (!fault.empty())
                     throw Error(ROCM_CK_IO_ERROR, "cannot write ", file_.output().path(), ": '",
-                                entries_[i].item->name, "' for ", entries_[i].item->target,
+                                item.name, "' for ", item.target,
                                 " did not come back from it: ", fault);
+                BlockCache::shrinkTo(kBytesPerThread * std::max(threads_, 2U) * 2 / 3);
             });
+    }
+
+    /// Empty if it comes back.
+    static std::string faultOf(const Pack& written, const Added& added) {
+        try {
+            const std::optional<Entry> entry = written.find(added.item->name, added.item->target);
+            return entry && hash128(written.read(*entry).view()) == added.hash ? ""
+                                                                               : "its bytes differ";
+        } catch (const PackError& error) {
+            return error.what();
+        }
     }
 
     PackFile file_;

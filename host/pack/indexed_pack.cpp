@@ -4,7 +4,6 @@
 #include "pack/pack.hpp"
 #include "pack/table.hpp"
 
-#include <algorithm>
 #include <mutex>
 
 namespace rocm_ck::host::pack {
@@ -31,15 +30,8 @@ public:
     }
 
     std::vector<Entry> entries() const override {
-        std::vector<Entry> all;
-        readingPart(Part::Layout, path(), [&] {
-            entries_.forEach(appendTo(all));
-            if (all.size() != root_.entry_count)
-                throw Malformed("its index holds ", all.size(), " entries, not ",
-                                root_.entry_count);
-        });
-        std::ranges::stable_sort(all, {}, &Entry::name);
-        return all;
+        return listEntries(path(), root_,
+                           [&](std::vector<Entry>& all) { entries_.forEach(appendTo(all)); });
     }
 
     Buffer read(const Entry& entry) const override {

@@ -2,6 +2,8 @@
 
 #include "base/hash.hpp"
 
+#include <algorithm>
+
 namespace rocm_ck::host::pack {
 namespace {
 
@@ -51,6 +53,18 @@ Root readRoot(const File& file, const Header& header) {
         throw Malformed("it has ", file.size(), " bytes, but was written with ", header.file_size);
     const std::uint64_t size = withinLimit(header.root_size, kMaxRootSize, "bytes of root");
     return decodeRoot(file.read(header.root_offset, size).view(), header.version);
+}
+
+std::vector<Entry> listEntries(const std::string& path, const Root& root,
+                               const std::function<void(std::vector<Entry>&)>& gather) {
+    std::vector<Entry> all;
+    readingPart(PackError::Part::Layout, path, [&] {
+        gather(all);
+        if (all.size() != root.entry_count)
+            throw Malformed("its index holds ", all.size(), " entries, not ", root.entry_count);
+    });
+    std::ranges::stable_sort(all, {}, &Entry::name);
+    return all;
 }
 
 void verifyBody(const File& file, const Header& header) {

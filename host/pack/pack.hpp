@@ -6,6 +6,7 @@
 #include "pack/format.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -93,6 +94,9 @@ Buffer readingEntry(const std::string& path, const Entry& entry, Read&& read) {
 }
 
 Root readRoot(const File& file, const Header& header);
+/// What `gather` appends, which must be as many as the root says, by name.
+std::vector<Entry> listEntries(const std::string& path, const Root& root,
+                               const std::function<void(std::vector<Entry>&)>& gather);
 void verifyBody(const File& file, const Header& header);
 
 std::unique_ptr<Pack> openCompact(File file, const Header& header);

@@ -12,6 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import download_size
+
 HERE = Path(__file__).resolve().parent
 COUNTS = (100, 1_000, 10_000, 100_000)
 
@@ -19,7 +21,18 @@ parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
 parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
 parser.add_argument("--other-library", help="another library with the kpack C API")
 parser.add_argument("--other-packer", help="a command that is given OUTPUT and DIRECTORY")
-parser.add_argument("--only", choices=["packs", "loader", "schema"])
+parser.add_argument("--only", choices=["packs", "size", "loader", "schema"])
+parser.add_argument(
+    "--library",
+    type=Path,
+    action="append",
+    help="for the size part, in place of Debian's: a fat binary, or a directory of code objects",
+)
+parser.add_argument(
+    "--targets",
+    default="gfx1100,gfx1101,gfx1102",
+    help="for --library: one GPU, and then its siblings",
+)
 options = parser.parse_args()
 build = options.build.resolve()
 tool = build / "bin/rocm-ck"
@@ -164,6 +177,18 @@ def packs(work):
     plot(times)
 
 
+def size(work):
+    inputs = [
+        download_size.Library(path.name, [path], options.targets.split(","))
+        for path in options.library or []
+    ] or download_size.debian_libraries(build / "bench-inputs")
+    packer = shlex.split(options.other_packer or "")
+    columns = [download_size.measure(each, build, packer, work) for each in inputs]
+    heading("Measure", "Target", *(each.title for each in inputs))
+    for key, title, target in download_size.ROWS:
+        row(title, target, *(column.get(key, "") for column in columns))
+
+
 def loader(work):
     heading("Measure", "Time")
     figures = numbers(
@@ -217,7 +242,7 @@ def schema(work):
     row("Compiling `gemm_spec.hpp` and 100 specs with g++", f"{seconds:.2f} s")
 
 
-for part in (packs, loader, schema):
+for part in (packs, size, loader, schema):
     if options.only in (None, part.__name__):
         print(f"Running the {part.__name__} benchmarks", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=build) as directory:

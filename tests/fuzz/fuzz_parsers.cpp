@@ -10,9 +10,12 @@
 #include "object/strip.hpp"
 #include "ops/shape_list.hpp"
 #include "pack/code_parser.hpp"
+#include "pack/compress.hpp"
 #include "pack/elf_streams.hpp"
 #include "pack/elf_streams_writer.hpp"
 #include "pack/pack.hpp"
+#include "pack/pack_builder.hpp"
+#include "pack/table_writer.hpp"
 #include "support/sample_items.hpp"
 
 #include <rocm_ck/gemm_spec.hpp>
@@ -158,6 +161,33 @@ void fuzzSpec(Bytes bytes) {
 
 void (*target)(Bytes) = nullptr;
 
+/// Nothing writes these any more, and the fixture's checksums are not this program's.
+void writeCompact1Seed(const std::string& path) {
+    using namespace pack;
+    PackFile file(path);
+    const std::string object = test::noise(100, 1);
+    const Frame plain = file.appendFrame(compress(object, 1), object.size());
+    const Frame leaning =
+        file.appendFrame(compressBare(object + "x", 1, object), object.size() + 1);
+    TableWriter entries;
+    for (const Coding coding : {Coding::Dictionary, Coding::Delta}) {
+        std::string value = "\1t";
+        putLocation(value, {coding, leaning, Coding::Plain, plain});
+        entries.add("own", value);
+    }
+    const auto write = [&](Bytes bytes) { file.append(bytes); };
+    const Root root{0,
+                    2,
+                    {"t"},
+                    entries.write(file.size(), 0, write),
+                    TableWriter().write(file.size(), 1, write),
+                    plain,
+                    {}};
+    file.finish(file.appendRoot(root, kVersionCompact1), 2);
+    file.output().commit();
+    fuzzPack(File(path).read(0, file.size()).view());
+}
+
 void writeCompactSeeds(const std::string& directory) {
     const File real(directory + "/code_object/debug");
     const Buffer object = stripDebug(real.read(0, real.size()));
@@ -183,6 +213,7 @@ void writeCompactSeeds(const std::string& directory) {
 
 void writeSeeds(const std::string& directory) {
     test::writeSample(directory + "/pack/default", test::sampleContents(2), false);
+    writeCompact1Seed(directory + "/pack/compact");
     writeCompactSeeds(directory);
     // Without the index, the default pack is one as other writers make them.
     const File file(directory + "/pack/default");

@@ -26,7 +26,7 @@ echo hipv4-amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack- >target_id/seed
 cp "$SOURCE/tests/fixtures/table-1.tuning" tuning/
 printf '\x82\xabkernel_name\xa1a\xb2kpack_search_paths\x91\xa1b' >marker/seed
 
-declare -A slow_runs=([compact]=5000 [code_round_trip]=1000 [code_object]=8000 [cubin]=8000)
+declare -A slow_runs=([code_round_trip]=1000)
 for target in "${targets[@]}"; do
     length=(-seed=1 "-runs=${slow_runs[$target]:-20000}")
     [[ -z ${ROCM_CK_FUZZ_SECONDS:-} ]] || length=("-max_total_time=$ROCM_CK_FUZZ_SECONDS")

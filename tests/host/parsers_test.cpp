@@ -1,5 +1,5 @@
 #include "base/target_id.hpp"
-#include "catalogue/shelf.hpp"
+#include "catalogue/pack_finder.hpp"
 #include "catalogue/tuning.hpp"
 #include "object/code_object.hpp"
 #include "ops/gemm/reference.hpp"
@@ -51,7 +51,7 @@ TEST(TargetId, Fit) {
     EXPECT_FALSE(fit("gfx1100", "gfx11-generic").runs());
 }
 
-TEST(Shelf, ProcessorFromTheFileName) {
+TEST(PackFinder, ProcessorFromTheFileName) {
     EXPECT_EQ(processorOfPackFile("my_lib_gfx11-generic.kpack"), "gfx11-generic");
     EXPECT_EQ(processorOfPackFile("blas_gfx90a:xnack-.kpack"), "gfx90a");
     EXPECT_EQ(processorOfPackFile("x_gfx942_old.kpack"), "");
