@@ -76,7 +76,7 @@ void rocm_ck_kernel::planWithoutTable(const rocm_ck_args& args, const std::uint8
     steps.count = static_cast<std::size_t>(std::clamp(plan.passes, 0, rocm_ck::kMaxPasses));
     for (std::uint32_t pass = 0; pass < steps.count; ++pass) {
         const auto& [x, y, z] = plan.grids[pass];
-        steps.steps[pass] = {pass, {x, y, z}, 0, 0};
+        steps.steps[pass] = {pass, {x, y, z}, 0, 0, 0, 0};
     }
 }
 
@@ -95,6 +95,11 @@ void rocm_ck_kernel::lower(const rocm_ck_args& args, const std::uint8_t* scalar_
     }
     if (steps.count > 0 && steps.steps[steps.count - 1].pass >= info_.passes.size())
         refuse(ROCM_CK_INVALID_CODE_OBJECT, "it has fewer passes than its spec needs");
+    for (const rocm_ck_step& step : std::span(steps.steps, steps.count))
+        if (step.tensor_maps > 0)
+            backend_->encode(device_, {reinterpret_cast<rocm_ck::detail::TensorMap*>(
+                                           steps.parameters + step.parameter_offset),
+                                       step.tensor_maps});
 }
 
 void rocm_ck_kernel::launch(const rocm_ck_steps& steps, const rocm_ck_args& args,
@@ -105,8 +110,12 @@ void rocm_ck_kernel::launch(const rocm_ck_steps& steps, const rocm_ck_args& args
         const Bytes parameters =
             takes_args_ ? Bytes(reinterpret_cast<const char*>(&args), sizeof args)
                         : Bytes(steps.parameters + step.parameter_offset, step.parameter_size);
-        backend_->launch(device_, functions_[step.pass], {{x, y, z}, {workgroup_size_, 1, 1}, lds},
-                         parameters, stream);
+        const rocm_ck_launch_shape shape{{x, y, z}, {workgroup_size_, 1, 1}, lds};
+        if (step.tensor_maps > 0)
+            backend_->launchMapped(device_, functions_[step.pass], shape, step.cluster, parameters,
+                                   stream);
+        else
+            backend_->launch(device_, functions_[step.pass], shape, parameters, stream);
     }
 }
 

@@ -6,8 +6,10 @@
 #include "object/code_object.hpp"
 
 #include <rocm_ck/rocm_ck.h>
+#include <rocm_ck/tensor_map.hpp>
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 namespace rocm_ck::host {
@@ -36,6 +38,14 @@ public:
     /// On a GPU, allocates nothing and takes no lock of ours.
     virtual void launch(int device, void* function, const rocm_ck_launch_shape& shape,
                         Bytes parameters, void* stream) = 0;
+    /// The same for a kernel with tensor maps. It waits for earlier kernels by itself, so it may
+    /// start before they end.
+    virtual void launchMapped(int device, void* function, const rocm_ck_launch_shape& shape,
+                              std::uint32_t /*cluster*/, Bytes parameter, void* stream) {
+        launch(device, function, shape, parameter, stream);
+    }
+    /// Turns maps into what the device reads. Allocates nothing and takes no lock of ours.
+    virtual void encode(int /*device*/, std::span<detail::TensorMap>) {}
 
     virtual void* allocate(int device, std::size_t size) = 0;
     virtual void free(int device, void* memory) = 0;

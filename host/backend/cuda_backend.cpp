@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <deque>
 #include <mutex>
 
@@ -22,6 +23,10 @@ constexpr int kMostSharedBytes = 97;
 
 constexpr int kFunctionStaticShared = 1;
 constexpr int kFunctionMaxDynamicShared = 8;
+
+constexpr int kClusterDimensions = 4;
+constexpr int kProgrammaticSerialization = 6;
+constexpr int kPromoteTo256Bytes = 3;
 
 class CudaBackend final : public Backend {
 public:
@@ -92,6 +97,37 @@ public:
                                  shape.dynamic_lds_bytes, stream, nullptr,
                                  size > 0 ? reinterpret_cast<void**>(extra.data()) : nullptr),
               "cuLaunchKernel");
+    }
+
+    void launchMapped(int device, void* function, const rocm_ck_launch_shape& shape,
+                      std::uint32_t cluster, Bytes parameter, void* stream) override {
+        const InContext scope(*this, device);
+        const std::array<CudaDriver::LaunchAttribute, 2> attributes = {
+            {{kProgrammaticSerialization, {1}}, {kClusterDimensions, {cluster, 1, 1}}}};
+        const CudaDriver::LaunchConfig config{shape, stream, attributes.data(),
+                                              cluster > 1 ? 2U : 1U};
+        // Not as a buffer: only the driver knows where a parameter with this alignment goes.
+        void* address = const_cast<char*>(parameter.data());
+        check(cuda_.launchKernelEx(&config, function, &address, nullptr), "cuLaunchKernelEx");
+    }
+
+    void encode(int device, std::span<detail::TensorMap> maps) override {
+        if (cuda_.tensorMapEncodeTiled == nullptr || cuda_.launchKernelEx == nullptr)
+            throw Error(ROCM_CK_RUNTIME_ERROR, "tensor maps need the driver of CUDA 12 or later");
+        const InContext scope(*this, device);
+        for (detail::TensorMap& encoded : maps) {
+            const detail::TensorMap map = encoded;
+            if (map.ptr == nullptr)
+                continue;
+            // The driver numbers unsigned types from one byte, and swizzles from 32 bytes.
+            const int type = map.element_bytes == 8 ? 4 : std::countr_zero(map.element_bytes);
+            const int swizzle = std::countr_zero(map.box[0] * map.element_bytes) - 4;
+            static constexpr std::array<std::uint32_t, 4> kEveryElement = {1, 1, 1, 1};
+            check(cuda_.tensorMapEncodeTiled(
+                      &encoded, type, 4, map.ptr, map.lengths.data(), map.strides.data(),
+                      map.box.data(), kEveryElement.data(), 0, swizzle, kPromoteTo256Bytes, 0),
+                  "cuTensorMapEncodeTiled");
+        }
     }
 
     void* allocate(int device, std::size_t size) override {

@@ -35,6 +35,8 @@ CudaDriver CudaDriver::open() {
     cuda.require("cuFuncGetAttribute", cuda.funcGetAttribute);
     cuda.require("cuFuncSetAttribute", cuda.funcSetAttribute);
     cuda.require("cuLaunchKernel", cuda.launchKernel);
+    cuda.find("cuLaunchKernelEx", cuda.launchKernelEx);
+    cuda.find("cuTensorMapEncodeTiled", cuda.tensorMapEncodeTiled);
     cuda.require("cuMemAlloc_v2", cuda.memAlloc);
     cuda.require("cuMemFree_v2", cuda.memFree);
     cuda.require("cuMemcpyHtoD_v2", cuda.memcpyHtoD);

@@ -4,12 +4,27 @@
 
 #include "backend/shared_library.hpp"
 
+#include <rocm_ck/rocm_ck.h>
+
+#include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace rocm_ck::host {
 
 struct CudaDriver : SharedLibrary {
     using Status = int;
+
+    struct LaunchAttribute {
+        int id;
+        alignas(8) std::array<std::uint32_t, 16> value;
+    };
+    struct LaunchConfig {
+        rocm_ck_launch_shape shape;
+        void* stream;
+        const LaunchAttribute* attributes;
+        unsigned count;
+    };
 
     /// ROCM_CK_CUDA_LIBRARY if set, else libcuda.so.1. Calls nothing in it. Throws
     /// ROCM_CK_NO_RUNTIME.
@@ -33,6 +48,11 @@ struct CudaDriver : SharedLibrary {
     Status (*funcSetAttribute)(void*, int, int) = nullptr;
     Status (*launchKernel)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                            unsigned, void*, void**, void**) = nullptr;
+    /// These two came with CUDA 12, as the kernels that need them did. Before, they are null.
+    Status (*launchKernelEx)(const LaunchConfig*, void*, void**, void**) = nullptr;
+    Status (*tensorMapEncodeTiled)(void*, int, unsigned, const void*, const std::uint64_t*,
+                                   const std::uint64_t*, const std::uint32_t*, const std::uint32_t*,
+                                   int, int, int, int) = nullptr;
     Status (*memAlloc)(void**, std::size_t) = nullptr;
     Status (*memFree)(void*) = nullptr;
     Status (*memcpyHtoD)(void*, const void*, std::size_t) = nullptr;

@@ -99,7 +99,9 @@ void TestTensor::setRandom(long_index_t index, std::mt19937_64& random) {
     if (element_bits_ < 8)
         return store(index, random() >> 60);
     const double unit = std::ldexp(static_cast<double>(random() >> 11), -52) - 1;
-    set(index, isInteger(dtype_) ? 128 * unit : unit);
+    // gfx90a's matrix instruction takes subnormal fp16 for zero, which no kernel can help.
+    const bool is_subnormal = dtype_ == DataType::FP16 && std::abs(unit) < 0x1p-14;
+    set(index, isInteger(dtype_) ? 128 * unit : (is_subnormal ? 0 : unit));
 }
 
 void TestTensor::poison(long_index_t index) {

@@ -14,7 +14,8 @@ namespace rocm_ck::device {
 
 /// A family specialises this for its specs, with a `static constexpr KernelShape kShape` and a
 /// `template <int Pass> ROCM_CK_DEVICE static void run(const Parameters&, char* lds)`. Those are
-/// what the family's `lower` returns, or else Args.
+/// what the family's `lower` returns, or else Args. A kernel with tensor maps names that
+/// parameter's type `Mapped`.
 template <auto Spec>
 struct KernelFor;
 
@@ -47,6 +48,7 @@ struct Exported {
     static constexpr const auto& kVariant = List::kVariants[Index];
     using Spec = typename std::remove_cvref_t<decltype(kVariant)>::SpecType;
     static constexpr Checked<Spec> kMade = variantSpec(kVariant, kTarget);
+    using Kernel = KernelFor<kMade.value>;
 
     static consteval auto describe() {
         constexpr EncodedSpec kEncoded = encodeSpec(kMade.value);
@@ -87,6 +89,14 @@ void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(Parameters) args) {
                                                                   : nullptr);
 }
 
+/// The same for a kernel with tensor maps, which has its compute unit to itself.
+template <unsigned long Fingerprint, int Pass, int Threads, class Variant>
+ROCM_CK_DETAIL_MAPPED_ENTRY(Threads)
+void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(typename Variant::Kernel::Mapped) args) {
+    Variant::Kernel::template run<Pass>(
+        args, ROCM_CK_DETAIL_ENTRY_LDS(Variant::Kernel::kShape.lds_bytes));
+}
+
 namespace rocm_ck::device {
 
 /// Never called: naming the templates is what makes the compiler emit them.
@@ -97,11 +107,14 @@ void instantiate() {
         constexpr unsigned long kFingerprint = fingerprint(Variant::kMade.value);
         constexpr KernelShape kShape = KernelFor<Variant::kMade.value>::kShape;
         (void)&rocm_ck_descriptor<kFingerprint, Variant>;
-        []<int... Pass>(std::integer_sequence<int, Pass...>) {
-            ((void)&rocm_ck_kernel<kFingerprint, Pass, Variant, kShape.workgroup_size,
-                                   detail::ParametersOf<typename Variant::Spec, Pass>>,
-             ...);
-        }(std::make_integer_sequence<int, kShape.passes>{});
+        if constexpr (requires { typename Variant::Kernel::Mapped; })
+            (void)&rocm_ck_kernel<kFingerprint, 0, kShape.workgroup_size, Variant>;
+        else
+            []<int... Pass>(std::integer_sequence<int, Pass...>) {
+                ((void)&rocm_ck_kernel<kFingerprint, Pass, Variant, kShape.workgroup_size,
+                                       detail::ParametersOf<typename Variant::Spec, Pass>>,
+                 ...);
+            }(std::make_integer_sequence<int, kShape.passes>{});
     } else {
         static_assert(isValidSomewhere(Variant::kVariant),
                       "a variant is valid on none of its targets");

@@ -4,6 +4,7 @@
 #include <rocm_ck/declared_family.hpp>
 #include <rocm_ck/detail/family_adapter.hpp>
 #include <rocm_ck/request_fields.hpp>
+#include <rocm_ck/tensor_map.hpp>
 
 namespace rocm_ck::detail {
 
@@ -50,27 +51,61 @@ class DeclaredAdapter {
         });
     }
 
-    /// Steps begin on multiples of 64 bytes, which a tensor map needs.
+    template <class Parameters>
+    static void addParameters(const Parameters& parameters, rocm_ck_step& step,
+                              rocm_ck_steps& out) {
+        static_assert(std::is_trivially_copyable_v<Parameters>, "parameters are copied as bytes");
+        new (out.parameters + step.parameter_offset) Parameters(parameters);
+        step.parameter_size = sizeof parameters;
+    }
+
+    template <class Plain, std::size_t Count>
+    static void addParameters(const Plain& plain, const std::array<TensorMap, Count>& maps,
+                              rocm_ck_step& step, rocm_ck_steps& out) {
+        WithTensorMaps<Plain, Count> mapped{maps, plain, {}};
+        for (std::size_t i = 0; i < Count; ++i)
+            mapped.is_mapped[i] = maps[i].ptr != nullptr;
+        addParameters(mapped, step, out);
+        step.tensor_maps = Count;
+    }
+
+    /// Only a family's first step can have tensor maps.
+    template <int Step>
+    static constexpr bool kMayHaveMaps = Step == 0 && requires { Traits::tensorMaps; };
+
+    template <int Step>
+    static constexpr std::uint32_t roomFor() {
+        std::size_t bytes = parameterBytes<Spec>() > 0 ? sizeof(ParametersOf<Spec, Step>) : 0;
+        if constexpr (kMayHaveMaps<Step>)
+            bytes += sizeof(Traits::tensorMaps(Spec{}, Args{}, Problem{}));
+        return static_cast<std::uint32_t>((bytes + 63) / 64 * 64);
+    }
+
     template <int Step = 0, std::uint32_t Offset = 0>
     static void addSteps(const Spec& spec, const Args& args, const Problem& problem,
                          const PlanOf<Spec>& plan, rocm_ck_steps& out) {
-        using Parameters = ParametersOf<Spec, Step>;
-        constexpr std::uint32_t kSize = parameterBytes<Spec>() > 0 ? sizeof(Parameters) : 0;
-        static_assert(std::is_trivially_copyable_v<Parameters> &&
-                          Offset + kSize <= sizeof out.parameters,
-                      "parameters are copied byte by byte, and have 4096 bytes in all");
+        static_assert(Offset + roomFor<Step>() <= sizeof out.parameters,
+                      "the parameters of all steps have 4096 bytes");
         const GridDim grid = std::get<Step>(plan.grids);
         bool runs = grid.x > 0 && grid.y > 0 && grid.z > 0;
         if constexpr (requires { plan.passes; })
             runs = Step < plan.passes;
         if (runs) {
-            out.steps[out.count++] = {Step, {grid.x, grid.y, grid.z}, Offset, kSize};
-            if constexpr (kSize > 0)
-                new (out.parameters + Offset)
-                    Parameters(lowerStep<Step>(spec, args, problem, plan));
+            rocm_ck_step& step = out.steps[out.count++];
+            step = {Step, {grid.x, grid.y, grid.z}, Offset, 0, 0, 0};
+            if constexpr (kMayHaveMaps<Step>) {
+                if (const auto maps = Traits::tensorMaps(spec, args, problem))
+                    addParameters(lowerStep<Step>(spec, args, problem, plan), *maps, step, out);
+                if constexpr (requires { Traits::cluster(spec); })
+                    step.cluster = Traits::cluster(spec);
+            }
+            if constexpr (parameterBytes<Spec>() > 0) {
+                if (step.tensor_maps == 0)
+                    addParameters(lowerStep<Step>(spec, args, problem, plan), step, out);
+            }
         }
         if constexpr (Step + 1 < kStepCount<Spec>)
-            addSteps<Step + 1, (Offset + kSize + 63) / 64 * 64>(spec, args, problem, plan, out);
+            addSteps<Step + 1, Offset + roomFor<Step>()>(spec, args, problem, plan, out);
     }
 
     __attribute__((flatten)) static rocm_ck_status

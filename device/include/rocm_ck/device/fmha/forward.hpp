@@ -5,6 +5,7 @@
 #include <rocm_ck/device/export.hpp>
 #include <rocm_ck/device/fmha/online_softmax.hpp>
 #include <rocm_ck/device/fmha/scores.hpp>
+#include <rocm_ck/device/fmha/specialized_forward.hpp>
 #include <rocm_ck/device/fmha/tiles.hpp>
 #include <rocm_ck/ops/fmha_fwd/spec.hpp>
 
@@ -68,7 +69,6 @@ private:
     using OutTile = LdsTile<Spec.dtype, kQueries, Spec.hdim_v>;
     using Scores = Product<Spec.dtype, Dim3{kQueries, kKeys, Spec.hdim_q}, kThreads / kLanes>;
     using Out = Product<Spec.dtype, Dim3{kQueries, Spec.hdim_v, kKeys}, kThreads / kLanes>;
-    static constexpr int kRows = Out::kRows;
 
     ROCM_CK_DEVICE KTile kTile(int stage) const {
         return tileAt<KTile>(lds_ + QTile::kBytes, stage);
@@ -121,14 +121,18 @@ private:
                 if (const int other = kStages - 1 - stage.index; key.at != range.begin)
                     accumulate(out_, pTile(other), vTile<true>(other));
 
-                float shrinkage[kRows];
-                exponentiate(scores, {head_, query_, key.at}, shrinkage);
+                const Corner corner{head_, query_, key.at};
+                softmax_.weigh(scores, corner);
+                if constexpr (Spec.has_dropout) {
+                    scoring_.dropOut(scores, corner, [](int, int, float, bool) {});
+                    scoring_.template recordDraws<kQueries, kKeys, kThreads>(corner);
+                }
                 if constexpr (kStages == 1)
                     barrier();
                 storeSums(scores, pTile(stage.index));
                 v_copy.commit(vTile<false>(stage.index));
                 out_.wait();
-                forEachSum(out_, [&](int i, int, float& sum) { sum *= shrinkage[i]; });
+                softmax_.shrink(out_);
                 pending = stage.index;
             });
         tile::publishTiles();
@@ -136,50 +140,8 @@ private:
         out_.wait();
     }
 
-    /// A row's largest weight is about 2 to this power. In bf16 the weights add up to at most 1, so
-    /// that their product with V cannot overflow.
-    ROCM_CK_DEVICE float lift() const {
-        if constexpr (Spec.dtype == DataType::BF16)
-            return static_cast<float>(__builtin_clz(scoring_.keys.length | 1) - 33);
-        return kFlushesInputs<Spec.dtype> ? kHalfHeadroom : 0;
-    }
-
-    /// Turns products into weights, and says by how much earlier weights shrink.
-    ROCM_CK_DEVICE void exponentiate(Scores& scores, Corner corner, float (&shrinkage)[kRows]) {
-        scoring_.template finish<kQueries, kKeys>(scores, corner);
-        const auto maximum = [](float a, float b) { return __builtin_fmaxf(a, b); };
-        float peak[kRows];
-        Exponent exponents[kRows];
-        forEachSum(scores, [&](int i, int j, float score) {
-            peak[i] = j == 0 ? score : maximum(peak[i], score);
-        });
-        unrolled<kRows>([&](int i) {
-            exponents[i] = rows_[i].raise(scores.reduceRow(peak[i], maximum),
-                                          scoring_.exponentScale(), lift(), shrinkage[i]);
-        });
-        forEachSum(scores, [&](int i, int, float& score) {
-            score = exponential2(exponents[i].of(score));
-            rows_[i].total += score;
-        });
-        if constexpr (Spec.has_dropout) {
-            scoring_.dropOut(scores, corner, [](int, int, float, bool) {});
-            scoring_.template recordDraws<kQueries, kKeys, kThreads>(corner);
-        }
-    }
-
     ROCM_CK_DEVICE void store() {
-        const Heads& lse = args_.lse;
-        float factor[kRows];
-        unrolled<kRows>([&](int i) {
-            const float total =
-                out_.reduceRow(rows_[i].total, [](float a, float b) { return a + b; });
-            factor[i] = total == 0 ? 0 : reciprocal(total * scoring_.keepProbability());
-            const int query = query_ + out_.row(i);
-            if (lse.ptr != nullptr && out_.col(0) == 0 && query < scoring_.queries.length)
-                *rowsOf<float>(lse, scoring_.queries, head_)[query] =
-                    rows_[i].logSumExp(total, scoring_.naturalScale());
-        });
-        forEachSum(out_, [&](int i, int, float& sum) { sum *= factor[i]; });
+        softmax_.finish(out_, args_.lse, head_, query_);
         barrier();
         storeSums(out_, tileAt<OutTile>(lds_));
         barrier();
@@ -193,10 +155,14 @@ private:
     int head_;
     int query_;
     Out out_;
-    OnlineSoftmax rows_[kRows];
+    OnlineSoftmax<Spec, Out::kRows> softmax_{scoring_};
 };
 
 } // namespace fmha
+
+template <FmhaFwdSpec Spec>
+    requires(Spec.specialized)
+struct KernelFor<Spec> : fmha::SpecializedForward<Spec> {};
 
 template <FmhaFwdSpec Spec>
 struct KernelFor<Spec> {

@@ -5,6 +5,7 @@
 #include <rocm_ck/device/gemm/operand.hpp>
 #include <rocm_ck/device/gemm/output.hpp>
 #include <rocm_ck/device/gemm/scales.hpp>
+#include <rocm_ck/device/gemm/specialized.hpp>
 
 namespace rocm_ck::device {
 namespace gemm {
@@ -66,6 +67,10 @@ private:
 };
 
 } // namespace gemm
+
+template <GemmSpec Spec>
+    requires(Spec.pipeline == Pipeline::Specialized)
+struct KernelFor<Spec> : gemm::SpecializedGemm<Spec> {};
 
 template <GemmSpec Spec>
 struct KernelFor<Spec> {

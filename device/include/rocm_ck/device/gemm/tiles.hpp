@@ -51,11 +51,12 @@ ROCM_CK_DEVICE OutputTile locateTile(const Parameters& args, int number, int bat
 template <GemmSpec Spec, int Slot>
 ROCM_CK_DEVICE auto* matrixOf(const Parameters& args, int batch, long_index_t offset = 0) {
     constexpr DataType kType = Spec.physical_tensors[Slot].dtype;
+    constexpr bool kIsPacked = dataTypeBits(kType) == 4;
     constexpr bool kIsLhsScale = Spec.lhs_group_size > 0 && Slot == 3 + Spec.numDTensors();
     if constexpr (!Spec.grouped || !(Slot == 0 || Slot == 2 || kIsLhsScale))
         offset += batch * args.tensors[Slot].strides[2];
     return perLane(static_cast<Stored<kType>*>(const_cast<void*>(args.tensors[Slot].ptr)) +
-                   (dataTypeBits(kType) == 4 ? offset >> 1 : offset));
+                   (kIsPacked ? offset >> 1 : offset));
 }
 
 } // namespace rocm_ck::device::gemm

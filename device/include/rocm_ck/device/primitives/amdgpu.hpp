@@ -11,6 +11,7 @@
 
 #define ROCM_CK_DETAIL_ENTRY(threads)                                                              \
     __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
+#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads) ROCM_CK_DETAIL_ENTRY(threads)
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) const type
 #define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 #define ROCM_CK_DETAIL_DATA __attribute__((device, used, visibility("default")))

@@ -29,7 +29,8 @@ struct DepthRange {
 
 /// lhs is Block.m x Block.k, and rhs is Block.n x Block.k. Each is an LdsTile, one transposed, or
 /// anything else with their `read<Count>(row, k)`, such as an operand in registers.
-template <DataType Lhs, DataType Rhs, Dim3 Block, Dim3 Waves, Dim3 Shape, int Lanes>
+template <DataType Lhs, DataType Rhs, Dim3 Block, Dim3 Waves, Dim3 Shape, int Lanes,
+          detail::MatrixUnit Unit = detail::matrixUnitFor(Lhs, Block, Waves, true, kTargetInfo)>
 class BlockProduct
     : public BlockSums<SumOf<Lhs>, WaveTile<kMatrixKindFor<Lhs>, Shape.m, Lanes>, Block, Waves> {
     using Tile = WaveTile<kMatrixKindFor<Lhs>, Shape.m, Lanes>;
@@ -47,9 +48,7 @@ public:
     /// The part of Block.k that each wave takes.
     static constexpr int kWaveDepth = Block.k / Waves.k;
     /// Whether accumulate() and multiply() return before they have read their operands.
-    static constexpr bool kIsAsync =
-        !kIsCpu && detail::matrixUnitFor(Lhs, Block, Waves, true, kTargetInfo) ==
-                       detail::MatrixUnit::WaveGroup;
+    static constexpr bool kIsAsync = !kIsCpu && Unit == detail::MatrixUnit::WaveGroup;
 
     /// Adds lhs x rhs to the sums.
     template <class LhsTile, class RhsTile>

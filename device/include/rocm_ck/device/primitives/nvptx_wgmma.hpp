@@ -15,77 +15,121 @@ namespace rocm_ck::device {
     ROCM_CK_NAMES_4                                                                                \
     ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"             \
     ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define ROCM_CK_NAMES_16                                                                           \
+#define ROCM_CK_NAMES_12                                                                           \
     ROCM_CK_NAMES_8                                                                                \
-    ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76"                            \
-    ", %77, %78, %79, %80, %81, %82, %83, %84, %85, %86, %87, %88, %89"                            \
-    ", %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, %100, %101, %102"                         \
-    ", %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115"               \
-    ", %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define ROCM_CK_SUMS_1(t)                                                                          \
-    "+f"(sums[t][0]), "+f"(sums[t][1]), "+f"(sums[t][2]), "+f"(sums[t][3]), "+f"(sums[t][4]),      \
-        "+f"(sums[t][5]), "+f"(sums[t][6]), "+f"(sums[t][7])
-#define ROCM_CK_SUMS_2(t) ROCM_CK_SUMS_1(t), ROCM_CK_SUMS_1((t) + 1)
-#define ROCM_CK_SUMS_4(t) ROCM_CK_SUMS_2(t), ROCM_CK_SUMS_2((t) + 2)
-#define ROCM_CK_SUMS_8(t) ROCM_CK_SUMS_4(t), ROCM_CK_SUMS_4((t) + 4)
-#define ROCM_CK_SUMS_16(t) ROCM_CK_SUMS_8(t), ROCM_CK_SUMS_8((t) + 8)
-#define ROCM_CK_WGMMA_OF(type, tiles, cols)                                                        \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #cols "k16.f32." type "." type                \
-                 " {" ROCM_CK_NAMES_##tiles "}, %[lhs], %[rhs], %[add], 1, 1, %[tl], %[tr];"       \
-                 : ROCM_CK_SUMS_##tiles(0)                                                         \
+    ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"             \
+    ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define ROCM_CK_NAMES_16                                                                           \
+    ROCM_CK_NAMES_12                                                                               \
+    ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110"       \
+    ", %111, %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124"         \
+    ", %125, %126, %127"
+#define ROCM_CK_SUMS_1(c, t)                                                                       \
+    c(sums[t][0]), c(sums[t][1]), c(sums[t][2]), c(sums[t][3]), c(sums[t][4]), c(sums[t][5]),      \
+        c(sums[t][6]), c(sums[t][7])
+#define ROCM_CK_SUMS_2(c, t) ROCM_CK_SUMS_1(c, t), ROCM_CK_SUMS_1(c, (t) + 1)
+#define ROCM_CK_SUMS_4(c, t) ROCM_CK_SUMS_2(c, t), ROCM_CK_SUMS_2(c, (t) + 2)
+#define ROCM_CK_SUMS_8(c, t) ROCM_CK_SUMS_4(c, t), ROCM_CK_SUMS_4(c, (t) + 4)
+#define ROCM_CK_SUMS_12(c, t) ROCM_CK_SUMS_8(c, t), ROCM_CK_SUMS_4(c, (t) + 8)
+#define ROCM_CK_SUMS_16(c, t) ROCM_CK_SUMS_8(c, t), ROCM_CK_SUMS_8(c, (t) + 8)
+#define ROCM_CK_HEAD(tiles, cols, types)                                                           \
+    "wgmma.mma_async.sync.aligned.m64n" #cols types " {" ROCM_CK_NAMES_##tiles "}, "
+#define ROCM_CK_FROM_LDS(tiles, cols, types, constraint, options)                                  \
+    asm volatile(ROCM_CK_HEAD(tiles, cols, types) "%[lhs], %[rhs], %[add]" options ";"             \
+                 : ROCM_CK_SUMS_##tiles(constraint, 0)                                             \
                  : [lhs] "l"(lhs), [rhs] "l"(rhs), [add] "n"(int{Adds}),                           \
-                   [tl] "n"(int{Lhs::kIsTransposed}), [tr] "n"(int{Rhs::kIsTransposed}))
+                   [tl] "n"(int{Lhs::kIsTransposed}), [tr] "n"(int{Rhs::kIsTransposed}),           \
+                   [a] "n"(Lhs::kType == FP8_OCP ? 4 : 5), [b] "n"(Lhs::kType == FP8_OCP ? 3 : 2), \
+                   [c] "n"(Rhs::kType == FP8_OCP ? 4 : 5), [d] "n"(Rhs::kType == FP8_OCP ? 3 : 2))
+#define ROCM_CK_FROM_REGISTERS(tiles, cols, types)                                                 \
+    asm volatile(                                                                                  \
+        ROCM_CK_HEAD(tiles, cols, types) "{%[a], %[b], %[c], %[d]}, %[rhs], %[add], 1, 1, %[tr];"  \
+        : ROCM_CK_SUMS_##tiles("+f", 0)                                                            \
+        : [a] "r"(lhs[0]), [b] "r"(lhs[1]), [c] "r"(lhs[2]), [d] "r"(lhs[3]), [rhs] "l"(rhs),      \
+          [add] "n"(int{Adds}), [tr] "n"(int{Rhs::kIsTransposed}))
 #define ROCM_CK_WGMMA(tiles, cols)                                                                 \
-    if constexpr (Tiles == (tiles) && Lhs::kType == DataType::FP16)                                \
-        ROCM_CK_WGMMA_OF("f16", tiles, cols);                                                      \
-    else if constexpr (Tiles == (tiles))                                                           \
-    ROCM_CK_WGMMA_OF("bf16", tiles, cols)
+    if constexpr (Tiles == (tiles)) {                                                              \
+        if constexpr (std::is_pointer_v<Operand> && Lhs::kType == FP16)                            \
+            ROCM_CK_FROM_REGISTERS(tiles, cols, "k16.f32.f16.f16");                                \
+        else if constexpr (std::is_pointer_v<Operand>)                                             \
+            ROCM_CK_FROM_REGISTERS(tiles, cols, "k16.f32.bf16.bf16");                              \
+        else if constexpr (Lhs::kType == FP16)                                                     \
+            ROCM_CK_FROM_LDS(tiles, cols, "k16.f32.f16.f16", "+f", ", 1, 1, %[tl], %[tr]");        \
+        else if constexpr (Lhs::kType == BF16)                                                     \
+            ROCM_CK_FROM_LDS(tiles, cols, "k16.f32.bf16.bf16", "+f", ", 1, 1, %[tl], %[tr]");      \
+        else if constexpr (Lhs::kType == I8)                                                       \
+            ROCM_CK_FROM_LDS(tiles, cols, "k32.s32.s8.s8", "+r", "");                              \
+        else                                                                                       \
+            ROCM_CK_FROM_LDS(tiles, cols, "k32.f32.e%[a]m%[b].e%[c]m%[d]", "+f", ", 1, 1");        \
+    }
+
+/// A wave's 16 rows of a 16-bit lhs, held as sums are, but two elements to a word.
+template <DataType Type, int Rows, int Cols>
+struct RegisterTile {
+    static constexpr DataType kType = Type;
+    static constexpr int kRows = Rows;
+    static constexpr int kCols = Cols;
+
+    std::uint32_t words[Cols / 16][4];
+};
 
 /// Four waves multiply 64 rows straight from LDS while they go on with other work. Each ends up
 /// with the sums that mma would give it for its 16 rows.
 struct WaveGroupInstruction {
     /// `lhs_row` and `rhs_row` are where the four waves' part of the block begins.
-    template <bool Adds, int BandRows, class Lhs, class Rhs, int Bands, int Tiles>
-    ROCM_CK_DEVICE static void start(Lhs lhs, int lhs_row, Rhs rhs, int rhs_row,
-                                     float (&sums)[Bands][Tiles][8]) {
-        constexpr int kAtOnce = smaller(Tiles & -Tiles, 16);
+    template <bool Adds, int BandRows, class Lhs, class Rhs, class Sum, int Bands, int Tiles>
+    ROCM_CK_DEVICE static void start(const Lhs& lhs, int lhs_row, Rhs rhs, int rhs_row,
+                                     Sum (&sums)[Bands][Tiles][8]) {
+        constexpr int kAtOnce = Tiles == 12 ? 12 : smaller(Tiles & -Tiles, 16);
+        constexpr int kDepth = 256 / dataTypeBits(Lhs::kType);
         pin(sums);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-        unrolled<Lhs::kCols / 16>([&](auto step) {
+        unrolled<Lhs::kCols / kDepth>([&](auto step) {
             unrolled<Bands * Tiles / kAtOnce>([&](int piece) {
                 const int band = piece * kAtOnce / Tiles;
                 const int tile = piece * kAtOnce % Tiles;
                 issue<Adds || step != 0, kAtOnce, Lhs, Rhs>(
-                    describe(lhs, lhs_row + band * BandRows, step * 16),
-                    describe(rhs, rhs_row + tile * 16, step * 16), sums[band] + tile);
+                    describe(lhs, lhs_row + band * BandRows, step * kDepth),
+                    describe(rhs, rhs_row + tile * 16, step * kDepth), sums[band] + tile);
             });
         });
         asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
     }
 
-    template <int Pending, int Bands, int Tiles>
-    ROCM_CK_DEVICE static void wait(float (&sums)[Bands][Tiles][8]) {
+    template <int Pending, class Sum, int Bands, int Tiles>
+    ROCM_CK_DEVICE static void wait(Sum (&sums)[Bands][Tiles][8]) {
         asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
         pin(sums);
     }
 
 private:
     /// Keeps the compiler from moving a use of the sums across this point.
-    template <int Bands, int Tiles>
-    ROCM_CK_DEVICE static void pin(float (&all)[Bands][Tiles][8]) {
+    template <class Sum, int Bands, int Tiles>
+    ROCM_CK_DEVICE static void pin(Sum (&all)[Bands][Tiles][8]) {
         unrolled<Bands * Tiles>([&](int tile) {
-            float (*sums)[8] = all[tile / Tiles];
-            asm volatile("" : ROCM_CK_SUMS_1(tile % Tiles));
+            Sum(*sums)[8] = all[tile / Tiles];
+            if constexpr (std::is_integral_v<Sum>)
+                asm volatile("" : ROCM_CK_SUMS_1("+r", tile % Tiles));
+            else
+                asm volatile("" : ROCM_CK_SUMS_1("+f", tile % Tiles));
         });
     }
 
-    template <bool Adds, int Tiles, class Lhs, class Rhs>
-    ROCM_CK_DEVICE static void issue(std::uint64_t lhs, std::uint64_t rhs, float (*sums)[8]) {
-        ROCM_CK_WGMMA(1, 16);
-        ROCM_CK_WGMMA(2, 32);
-        ROCM_CK_WGMMA(4, 64);
-        ROCM_CK_WGMMA(8, 128);
-        ROCM_CK_WGMMA(16, 256);
+    template <bool Adds, int Tiles, class Lhs, class Rhs, class Operand, class Sum>
+    ROCM_CK_DEVICE static void issue(Operand lhs, std::uint64_t rhs, Sum (*sums)[8]) {
+        using enum DataType;
+        ROCM_CK_WGMMA(1, 16)
+        ROCM_CK_WGMMA(2, 32)
+        ROCM_CK_WGMMA(4, 64)
+        ROCM_CK_WGMMA(8, 128)
+        ROCM_CK_WGMMA(12, 192)
+        ROCM_CK_WGMMA(16, 256)
+    }
+
+    template <DataType Type, int Rows, int Cols>
+    ROCM_CK_DEVICE static const std::uint32_t* describe(const RegisterTile<Type, Rows, Cols>& tile,
+                                                        int, int col) {
+        return tile.words[col / 16];
     }
 
     /// PTX's matrix descriptor: in units of 16 bytes the start, the step from panel to panel and
@@ -95,7 +139,7 @@ private:
         constexpr unsigned kPanel = LdsTile<Type, Rows, Cols>::kPanelBytes;
         constexpr std::uint64_t kSwizzle = kPanel == 128 ? 1 : (kPanel == 64 ? 2 : 3);
         constexpr std::uint64_t kSteps = std::uint64_t{kPanel / 2} << 32 | kSwizzle << 62;
-        const auto chunk = static_cast<unsigned>(col) / 8;
+        const auto chunk = static_cast<unsigned>(col) / (16 / unsigned{sizeof(Stored<Type>)});
         const unsigned offset =
             (chunk / (kPanel / 16) * Rows + row) * (kPanel / 16) + chunk % (kPanel / 16);
         return kSteps | (ldsAddress(tile.base) / 16 % 0x4000 + (Rows * kPanel / 16 << 16) + offset);
@@ -111,13 +155,17 @@ private:
 #undef ROCM_CK_NAMES_2
 #undef ROCM_CK_NAMES_4
 #undef ROCM_CK_NAMES_8
+#undef ROCM_CK_NAMES_12
 #undef ROCM_CK_NAMES_16
 #undef ROCM_CK_SUMS_1
 #undef ROCM_CK_SUMS_2
 #undef ROCM_CK_SUMS_4
 #undef ROCM_CK_SUMS_8
+#undef ROCM_CK_SUMS_12
 #undef ROCM_CK_SUMS_16
-#undef ROCM_CK_WGMMA_OF
+#undef ROCM_CK_HEAD
+#undef ROCM_CK_FROM_LDS
+#undef ROCM_CK_FROM_REGISTERS
 #undef ROCM_CK_WGMMA
 
 } // namespace rocm_ck::device

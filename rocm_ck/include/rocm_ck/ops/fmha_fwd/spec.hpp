@@ -3,6 +3,9 @@
 
 #include <rocm_ck/encoding.hpp>
 #include <rocm_ck/ops/fmha/scores.hpp>
+#include <rocm_ck/tensor_map.hpp>
+
+#include <optional>
 
 namespace rocm_ck {
 
@@ -19,8 +22,9 @@ struct FmhaFwdSignature {
 struct FmhaFwdAlgorithm {
     int pad_hdim_q = 0; ///< 0: no padding; 1 or 8: the head size may be any smaller such multiple
     int pad_hdim_v = 0;
-    int block_m0 = 128; ///< the queries of a workgroup
-    int block_n0 = 128; ///< the most keys in a step; a target takes fewer if it must
+    int block_m0 = 128;       ///< the queries of a workgroup
+    int block_n0 = 128;       ///< the most keys in a step; a target takes fewer if it must
+    bool specialized = false; ///< as a GEMM's Pipeline::Specialized; allows a block_m0 of 192
 };
 
 struct FmhaFwdConfig {
@@ -40,6 +44,7 @@ struct FmhaFwdSpec {
     int pad_hdim_v;
     int block_m0;
     int block_n0;
+    bool specialized = false;
 
     constexpr bool operator==(const FmhaFwdSpec&) const = default;
 };
@@ -57,7 +62,22 @@ namespace detail::fmha {
 struct ForwardParameters : ScoreParameters {
     Heads out;
     int workgroups; ///< along x
+    int heads;
 };
+
+constexpr bool checkSpecialized(const FmhaFwdSpec& spec, GpuTarget target, Rules rules) {
+    if (target != GpuTarget::sm_90 && target != GpuTarget::cpu)
+        return rules.reject("specialized attention requires sm_90", target);
+    if (spec.mode != FmhaMode::BATCH || spec.has_dropout || spec.pad_hdim_q == 1 ||
+        spec.pad_hdim_v == 1 || (spec.hdim_q | spec.hdim_v) % 64 != 0)
+        return rules.reject(
+            "specialized attention requires BATCH mode and head sizes in multiples of 64, "
+            "and has no dropout or padding to 1");
+    const int bytes =
+        2 * spec.block_m0 * (spec.hdim_q + 128) + 4 * spec.block_n0 * (spec.hdim_q + spec.hdim_v);
+    return bytes < targetInfo(GpuTarget::sm_90).ldsBytes() ||
+           rules.reject("the tiles need more LDS than the target has", bytes, " bytes");
+}
 
 } // namespace detail::fmha
 
@@ -83,18 +103,21 @@ struct Family<FmhaFwdSpec> : DeclaredFamily<FmhaFwdSpec> {
         visit(Role::How, 9, "pad_hdim_v", spec.pad_hdim_v);
         visit(Role::How, 10, "block_m0", spec.block_m0);
         visit(Role::How, 11, "block_n0", spec.block_n0);
+        visit(Role::How, 12, "specialized", spec.specialized);
     }
 
-    static constexpr bool check(const Spec& spec, GpuTarget, Rules rules) {
+    static constexpr bool check(const Spec& spec, GpuTarget target, Rules rules) {
         using namespace detail::fmha;
         if (spec.dtype != DataType::FP16 && spec.dtype != DataType::BF16)
             return rules.reject("FMHA forward only supports FP16 or BF16", spec.dtype);
-        if (spec.block_m0 != 64 && spec.block_m0 != 128)
+        if (spec.block_m0 != 64 && spec.block_m0 != 128 &&
+            !(spec.specialized && spec.block_m0 == 192))
             return rules.reject("block_m0 must be 64 or 128", spec.block_m0);
         if (spec.block_n0 != 32 && spec.block_n0 != 64 && spec.block_n0 != 128)
             return rules.reject("block_n0 must be 32, 64 or 128", spec.block_n0);
         return checkHdimQ(spec.hdim_q, rules) && checkHdimV(spec.hdim_v, rules) &&
-               checkMode(spec.mode, rules) && checkScoreOptions(spec, rules);
+               checkMode(spec.mode, rules) && checkScoreOptions(spec, rules) &&
+               (!spec.specialized || checkSpecialized(spec, target, rules));
     }
 
     static constexpr FamilyTable table(const Spec& spec) {
@@ -117,18 +140,51 @@ struct Family<FmhaFwdSpec> : DeclaredFamily<FmhaFwdSpec> {
     static detail::fmha::ForwardParameters lower(const Spec& spec, const Args& args,
                                                  const Problem& problem, const LaunchPlan& plan) {
         return {detail::fmha::lowerScores(spec.mask_type, args, problem),
-                viewOf<3>(args.tensors[fmha_fwd_slots::O]), static_cast<int>(plan.grids[0].x)};
+                viewOf<3>(args.tensors[fmha_fwd_slots::O]), static_cast<int>(plan.grids[0].x),
+                static_cast<int>(problem.heads_q)};
+    }
+
+    /// Of Q, K, V and O.
+    static std::optional<std::array<detail::TensorMap, 4>>
+    tensorMaps(const Spec& spec, const Args& args, const Problem&) {
+        using namespace fmha_fwd_slots;
+        if (!spec.specialized)
+            return {};
+        const auto map = [&](int slot, int box_rows) {
+            const TensorArg& arg = detail::at(args.tensors, slot);
+            // The kernel asks for the first of heads or sequences that are all the same.
+            const auto outer = [&](std::size_t i) {
+                return detail::MapDimension{arg.strides[i] != 0 ? arg.lengths[i] : 1,
+                                            arg.strides[i]};
+            };
+            return detail::mapTensor(arg.ptr, 2, arg.lengths[3],
+                                     {{{arg.lengths[2], arg.strides[2]}, outer(1), outer(0)}}, 128,
+                                     box_rows);
+        };
+        return {{map(Q, spec.block_m0), map(K, spec.block_n0), map(V, spec.block_n0), map(O, 16)}};
+    }
+
+    static constexpr long_index_t tilesOf(const Spec& spec, const Problem& problem) {
+        return detail::ceilDiv(problem.seqlen_q, spec.block_m0) * problem.heads_q * problem.batch;
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {
         using namespace detail::fmha;
         return checkSizes(problem, rules) && checkHeadsFit(spec, problem, rules) &&
                checkTiles(spec.mode, problem, problem.seqlen_q, spec.block_m0, 4 * spec.block_m0,
-                          rules);
+                          rules) &&
+               (!spec.specialized || tilesOf(spec, problem) <= kMaxSequence ||
+                rules.reject("specialized attention takes at most 2^29 tiles"));
     }
 
-    static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int) {
-        return detail::fmha::planOverQueries(spec.mode, problem, spec.block_m0);
+    static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int compute_units) {
+        LaunchPlan plan = detail::fmha::planOverQueries(spec.mode, problem, spec.block_m0);
+        if (spec.specialized && plan.passes > 0) {
+            const long_index_t units = compute_units > 0 ? compute_units : 1;
+            const long_index_t tiles = tilesOf(spec, problem);
+            plan.grids[0] = {static_cast<unsigned>(tiles < units ? tiles : units)};
+        }
+        return plan;
     }
 
     /// Rounds of workgroups, times the work of one. Small tiles load more for what they compute.
@@ -139,15 +195,16 @@ struct Family<FmhaFwdSpec> : DeclaredFamily<FmhaFwdSpec> {
             gridOver(spec.mode, problem.batch, problem.heads_q, problem.seqlen_q, spec.block_m0);
         const double blocks = static_cast<double>(grid.x) * grid.y * grid.z;
         const double rounds = blocks > target.compute_units ? blocks / target.compute_units : 1;
-        return rounds * (spec.block_m0 + 32) * (1 + 16.0 / spec.block_n0) *
-               paddingCost(spec.pad_hdim_q) * paddingCost(spec.pad_hdim_v);
+        return (spec.specialized ? 0.75 : 1) * rounds * (spec.block_m0 + 32) *
+               (1 + 16.0 / spec.block_n0) * paddingCost(spec.pad_hdim_q) *
+               paddingCost(spec.pad_hdim_v);
     }
 
     static constexpr Spec build(const FmhaFwdConfig& config, Rules rules) {
         const auto& [what, how] = config;
         const Spec spec{what.dtype,     what.hdim_q,    what.hdim_v,      what.mode,
                         what.bias_type, what.mask_type, what.has_dropout, how.pad_hdim_q,
-                        how.pad_hdim_v, how.block_m0,   how.block_n0};
+                        how.pad_hdim_v, how.block_m0,   how.block_n0,     how.specialized};
         check(spec, GpuTarget::cpu, rules);
         return spec;
     }

@@ -7,6 +7,7 @@
 #include <rocm_ck/ops/gemm/named_fields.hpp>
 #include <rocm_ck/ops/gemm/problem.hpp>
 #include <rocm_ck/ops/gemm/rules.hpp>
+#include <rocm_ck/ops/gemm/specialized.hpp>
 #include <rocm_ck/ops/gemm/types.hpp>
 
 #include <string_view>
@@ -88,14 +89,19 @@ struct Family<GemmSpec> : DeclaredFamily<GemmSpec> {
     }
 
     static detail::gemm::Parameters lower(const GemmSpec& spec, const Args& args,
-                                          const Problem& problem, const LaunchPlan& plan) {
-        return detail::gemm::lower(spec, args, problem, plan);
+                                          const Problem& problem, const LaunchPlan& planned) {
+        return detail::gemm::lower(spec, args, problem, planned);
+    }
+
+    static constexpr unsigned cluster(const GemmSpec& spec) {
+        return spec.tile_partitioner == TilePartitioner::Paired ? 2 : 0;
     }
 
     static constexpr auto fromFields = detail::gemm::fromFields;
     static constexpr auto check = detail::gemm::checkFinished;
     static constexpr auto table = detail::gemm::table;
     static constexpr auto refine = detail::gemm::refine;
+    static constexpr auto tensorMaps = detail::gemm::tensorMaps;
     static constexpr auto canRun = detail::gemm::canRun;
     static constexpr auto plan = detail::gemm::plan;
     static constexpr auto cost = detail::gemm::cost;

@@ -15,8 +15,9 @@ constexpr Op opOf(EpilogueOp op, std::string_view in, std::string_view d, std::s
     case EpilogueOp::FastGelu: return FastGeluOp{in, out};
     case EpilogueOp::Gelu: return GeluOp{in, out};
     case EpilogueOp::Silu: return SiluOp{in, out};
-    default: return SigmoidOp{in, out};
+    case EpilogueOp::Sigmoid: break;
     }
+    return SigmoidOp{in, out};
 }
 
 inline std::optional<Quantization> scalesFrom(RequestFields& fields, std::string_view tensor,

@@ -99,6 +99,9 @@ constexpr Grid tileGrid(const GemmSpec& spec, const GemmProblem& problem) {
     const long_index_t batch = spec.grouped ? 1 : batchOf(problem);
     if (spec.tile_partitioner == TilePartitioner::Direct)
         return {rows, cols, batch};
+    if (const int shared = sharedOperand(spec); shared >= 0)
+        return {(rows + (shared == 1 ? rows % 2 : 0)) * (cols + (shared == 0 ? cols % 2 : 0)), 1,
+                batch};
     return {rows * cols, 1, batch};
 }
 
@@ -130,6 +133,8 @@ constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules ru
     const Grid grid = tileGrid(spec, problem);
     if (!checkGrid(grid.x, grid.y, grid.z * spec.k_batch, spec.workgroup_size, rules))
         return false;
+    if (spec.pipeline == Pipeline::Specialized && grid.x * grid.z > kMaxGridX / 2)
+        return rules.reject("a specialized kernel takes at most 2^30 tiles", grid.x * grid.z);
     if (spec.tile_partitioner == TilePartitioner::StreamK &&
         grid.x * grid.z > kMaxGridX / stepsPerTile(spec, problem.k))
         return rules.reject("Stream-K takes at most 2147483647 steps in all", grid.x * grid.z,
@@ -148,6 +153,10 @@ constexpr LaunchPlan plan(const GemmSpec& spec, const GemmProblem& problem, int 
     const long_index_t tiles = grid.x * grid.y * grid.z;
     if (tiles == 0)
         return {};
+    if (spec.pipeline == Pipeline::Specialized) {
+        const long_index_t units = compute_units > 2 ? compute_units & -2 : 2;
+        return {1, {GridDim{static_cast<unsigned>(tiles < units ? tiles : units)}}, 0};
+    }
     const long_index_t partial_bytes = long_index_t{spec.block_tile.m} * spec.block_tile.n * 4;
     if (spec.tile_partitioner == TilePartitioner::StreamK) {
         const long_index_t steps = tiles * stepsPerTile(spec, problem.k);

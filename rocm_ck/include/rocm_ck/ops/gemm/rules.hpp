@@ -65,7 +65,17 @@ constexpr long_index_t stagingBytes(const GemmSpec& spec, GpuTarget target) {
     const Dim3& tile = spec.block_tile;
     const long_index_t row_bits = tile.m * dataTypeBits(stagedType(spec, 0, target)) +
                                   tile.n * dataTypeBits(stagedType(spec, 1, target));
-    return row_bits * tile.k / 8 * stageCount(spec);
+    // A specialized kernel's epilogue and barriers cannot use the stages' room.
+    const long_index_t extra =
+        spec.pipeline == Pipeline::Specialized ? spec.block_waves.m * 4096 + 16 * kMaxStages : 0;
+    return row_bits * tile.k / 8 * stageCount(spec) + extra;
+}
+
+/// The slot of the operand that a pair of workgroups shares, which is the larger one, or -1.
+constexpr int sharedOperand(const GemmSpec& spec) {
+    if (spec.tile_partitioner != TilePartitioner::Paired)
+        return -1;
+    return spec.block_tile.m > spec.block_tile.n ? 0 : 1;
 }
 
 constexpr bool checkInt8(const GemmSpec& spec, TargetSet targets, Rules rules) {
@@ -203,11 +213,44 @@ constexpr bool checkOperation(const GemmSpec& spec, Rules rules) {
     return true;
 }
 
+constexpr bool checkSpecialized(const GemmSpec& spec, TargetSet targets, Rules rules) {
+    if (spec.pipeline != Pipeline::Specialized)
+        return spec.tile_partitioner != TilePartitioner::Paired ||
+               rules.reject("Paired tiles require the Specialized pipeline");
+    const Dim3& tile = spec.block_tile;
+    const Dim3& waves = spec.block_waves;
+    const int bits = dataTypeBits(spec.lhs().dtype);
+    if (!targets.all_of(
+            [](GpuTarget each) { return each == GpuTarget::sm_90 || each == GpuTarget::cpu; }))
+        return rules.reject("the Specialized pipeline requires sm_90");
+    if (spec.grouped || spec.k_batch != 1 || spec.lds_stages == 0 ||
+        (spec.tile_partitioner != TilePartitioner::SpatiallyLocal && sharedOperand(spec) < 0))
+        return rules.reject("the Specialized pipeline requires lds_stages and SpatiallyLocal or "
+                            "Paired tiles, and has no groups or split-K");
+    if (bits != dataTypeBits(spec.rhs().dtype) || spec.output().layout != Layout::Row ||
+        (bits != 16 && !(bits == 8 && runsAlongK(spec, 0) && runsAlongK(spec, 1))))
+        return rules.reject("the Specialized pipeline requires a Row output, and operands of 16 "
+                            "bits, or of 8 that run along k");
+    if ((waves.m != 4 && waves.m != 8 && waves.m != 12) || waves.n != 1 || waves.k != 1 ||
+        tile.m > 256 || tile.n > 256 || tile.k > 256 || tile.n % 32 != 0 ||
+        tile.k * bits % 1024 != 0)
+        return rules.reject("the Specialized pipeline requires 4, 8 or 12 waves down a tile of up "
+                            "to 256, with n in multiples of 32 and k of 128 bytes",
+                            waves, " and ", tile);
+    const bool is_one_column = spec.group_size == 0 || spec.block_size % tile.n == 0;
+    return !hasScales(spec) ||
+           (bits == 8 && is_one_column && (spec.group_size | spec.lhs_group_size) % 128 == 0) ||
+           rules.reject("the Specialized pipeline scales only 8-bit operands, for multiples of 128 "
+                        "along k, and rhs for whole tiles");
+}
+
 constexpr bool checkLimits(const GemmSpec& spec, TargetSet targets, int wavefront_size,
                            Rules rules) {
     if (!isDeclared(spec.pipeline) || !isDeclared(spec.pipeline_scheduler) ||
         !isDeclared(spec.tile_partitioner) || !isDeclared(spec.store_strategy))
         return rules.reject("an enum of the algorithm holds a value that is not declared");
+    if (!checkSpecialized(spec, targets, rules))
+        return false;
     if (spec.preshuffle_scales && !hasScales(spec))
         return rules.reject("preshuffle_scales requires an operand with Tensor.quantize");
     if (spec.grouped && !spec.pad_m)

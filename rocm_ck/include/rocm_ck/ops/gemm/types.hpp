@@ -15,11 +15,12 @@ inline constexpr int kMaxDTensors = 2;
 enum class EpilogueOp { Add, Mul, Relu, FastGelu, Gelu, Silu, Sigmoid };
 
 enum class Pipeline {
-    V1,         ///< load, then multiply
-    V3,         ///< loads the next tile while multiplying
-    V4,         ///< double-buffered LDS
-    Memory,     ///< for problems bound by bandwidth
-    Preshuffle, ///< the host has rearranged rhs
+    V1,          ///< load, then multiply
+    V3,          ///< loads the next tile while multiplying
+    V4,          ///< double-buffered LDS
+    Memory,      ///< for problems bound by bandwidth
+    Preshuffle,  ///< the host has rearranged rhs
+    Specialized, ///< sm_90: producer waves make bulk copies, and workgroups stay for many tiles
 };
 
 enum class PipelineScheduler { Intrawave, Interwave };
@@ -29,6 +30,7 @@ enum class TilePartitioner {
     Linear,         ///< 1-D grid
     SpatiallyLocal, ///< 1-D grid, ordered so that neighbours share operands in cache
     StreamK,        ///< a grid sized by compute units shares out all K steps evenly
+    Paired,         ///< SpatiallyLocal for clusters of two, which load a shared operand once
 };
 
 enum class StoreStrategy {
@@ -40,13 +42,14 @@ constexpr const char* epilogueOpName(EpilogueOp op) {
     return detail::spelling(op, {"Add", "Mul", "Relu", "FastGelu", "Gelu", "Silu", "Sigmoid"});
 }
 constexpr const char* pipelineName(Pipeline pipeline) {
-    return detail::spelling(pipeline, {"V1", "V3", "V4", "Memory", "Preshuffle"});
+    return detail::spelling(pipeline, {"V1", "V3", "V4", "Memory", "Preshuffle", "Specialized"});
 }
 constexpr const char* schedulerName(PipelineScheduler scheduler) {
     return detail::spelling(scheduler, {"Intrawave", "Interwave"});
 }
 constexpr const char* partitionerName(TilePartitioner partitioner) {
-    return detail::spelling(partitioner, {"Direct", "Linear", "SpatiallyLocal", "StreamK"});
+    return detail::spelling(partitioner,
+                            {"Direct", "Linear", "SpatiallyLocal", "StreamK", "Paired"});
 }
 constexpr const char* storeStrategyName(StoreStrategy strategy) {
     return detail::spelling(strategy, {"CShuffle", "Direct2D"});

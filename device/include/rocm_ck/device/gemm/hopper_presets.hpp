@@ -1,0 +1,40 @@
+// The building blocks of the GEMMs that only sm_90 has.
+#pragma once
+
+#include <rocm_ck/device/gemm/presets.hpp>
+
+namespace rocm_ck::presets {
+
+/// A kernel of the Specialized pipeline, with as many stages as fit. The k of its tile is in bytes.
+struct HopperGemm {
+    using SpecType = GemmSpec;
+
+    std::string_view name;
+    Signature signature;
+    Dim3 tile;
+    TilePartitioner partitioner = TilePartitioner::SpatiallyLocal;
+    TargetSet targets = TargetSet::only(GpuTarget::sm_90);
+
+    constexpr bool specFor(GpuTarget target, GemmSpec& spec, Rules rules) const {
+        GemmSpec operation{};
+        if (!detail::gemm::Builder(signature, operation, rules).buildOperation())
+            return false;
+        const int waves = tile.m % 128 == 0 ? 8 : tile.m / 16;
+        const int room = targetInfo(GpuTarget::sm_90).ldsBytes() - 1024 - waves * 4096;
+        return detail::gemm::Builder(signature, spec, rules)
+            .buildSpec(
+                {.block_tile = {tile.m, tile.n, tile.k * 8 / dataTypeBits(operation.lhs().dtype)},
+                 .block_waves = {waves, 1, 1},
+                 .wave_tile = detail::gemm::usualWaveTile(operation, target),
+                 .pipeline = Pipeline::Specialized,
+                 .tile_partitioner = partitioner,
+                 .pad_m = true,
+                 .pad_n = true,
+                 .pad_k = true,
+                 .lds_stages = device::smaller(room / ((tile.m + tile.n) * tile.k),
+                                               detail::gemm::kMaxStages)},
+                target);
+    }
+};
+
+} // namespace rocm_ck::presets

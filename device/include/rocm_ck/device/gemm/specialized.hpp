@@ -1,0 +1,249 @@
+// Pipeline::Specialized: a workgroup stays for many tiles. Its producer runs ahead into the next
+// tile while the consumers store the last.
+#pragma once
+
+#include <rocm_ck/device/gemm/output.hpp>
+#include <rocm_ck/device/gemm/scales.hpp>
+#include <rocm_ck/device/tile/wave_epilogue.hpp>
+
+namespace rocm_ck::device::gemm {
+
+template <GemmSpec Spec>
+class SpecializedGemm {
+    static constexpr Dim3 kTile = Spec.block_tile;
+    static constexpr int kStages = detail::gemm::stageCount(Spec);
+    static constexpr int kConsumers = Spec.block_waves.m * 32;
+    /// The slot of the operand that both workgroups of a pair need, or -1.
+    static constexpr int kShared = detail::gemm::sharedOperand(Spec);
+    static constexpr bool kInPairs = kShared >= 0;
+    static constexpr int kCluster = kInPairs ? 2 : 1;
+
+    template <int Slot>
+    struct Side {
+        static constexpr DataType kType = Spec.physical_tensors[Slot].dtype;
+        static constexpr bool kAlongK = detail::gemm::runsAlongK(Spec, Slot);
+        static constexpr int kLines = Slot == 0 ? kTile.m : kTile.n;
+        using Tile = LdsTile<kType, kAlongK ? kLines : kTile.k, kAlongK ? kTile.k : kLines>;
+    };
+    using Lhs = Side<0>;
+    using Rhs = Side<1>;
+    static constexpr int kStageBytes = Lhs::Tile::kBytes + Rhs::Tile::kBytes;
+
+    template <Dim3 Block>
+    using ProductOf = BlockProduct<Lhs::kType, Rhs::kType, Block, Spec.block_waves, Spec.wave_tile,
+                                   32, detail::MatrixUnit::WaveGroup>;
+    /// wgmma adds fp8 with too few bits for an FP32 accumulator, so it adds only 128 at a time.
+    static constexpr bool kPromotes = isOcp(Lhs::kType) || detail::gemm::hasScales(Spec);
+    using Total = std::conditional_t<kPromotes, typename ProductOf<kTile>::template Like<float>,
+                                     ProductOf<kTile>>;
+    using Writer = OutputWriter<Spec, typename Total::Sum>;
+    using Ring = tile::Ring<kStages, kInPairs && kHasClusters>;
+    static constexpr int kBarriersAt =
+        kStages * kStageBytes + kConsumers / 32 * tile::kWaveEpilogueBytes;
+
+public:
+    using Mapped = detail::WithTensorMaps<Parameters, 3>;
+    static constexpr KernelShape kShape{kConsumers + tile::kProducerThreads, 32,
+                                        kBarriersAt + int{sizeof(typename Ring::Barriers)}};
+    static_assert(kShape.lds_bytes <= detail::gemm::stagingBytes(Spec, kTarget));
+
+    template <int Pass>
+    ROCM_CK_DEVICE static void run(const Mapped& mapped, char* lds) {
+        const SpecializedGemm gemm(mapped, lds);
+        if (threadIndex() == kConsumers) {
+            for (const TensorMap& map : mapped.maps)
+                prefetchMap(map);
+            Ring::start(gemm.barriers(), gemm.loadsInBulk() ? 1 : tile::kProducerThreads,
+                        kConsumers / 32);
+            fenceForBulk();
+        }
+        if constexpr (kInPairs)
+            clusterBarrier();
+        else
+            barrier();
+        awaitEarlierKernels();
+        tile::specializeWaves<kConsumers>([&](int lane) { gemm.produce(lane); },
+                                          [&] { gemm.consume(); });
+    }
+
+private:
+    ROCM_CK_DEVICE SpecializedGemm(const Mapped& mapped, char* lds)
+        : mapped_(mapped), args_(mapped.plain), lds_(lds),
+          steps_((args_.k + kTile.k - 1) / kTile.k) {}
+
+    ROCM_CK_DEVICE bool loadsInBulk() const { return mapped_.is_mapped[0] && mapped_.is_mapped[1]; }
+    ROCM_CK_DEVICE typename Ring::Barriers& barriers() const {
+        return *reinterpret_cast<typename Ring::Barriers*>(lds_ + kBarriersAt);
+    }
+    template <int Slot>
+    ROCM_CK_DEVICE typename Side<Slot>::Tile tileOf(int stage) const {
+        return {reinterpret_cast<Stored<Side<Slot>::kType>*>(lds_ + stage * kStageBytes +
+                                                             Slot * Lhs::Tile::kBytes)};
+    }
+
+    /// The second tile of a pair may lie outside the matrix.
+    template <class Visit>
+    ROCM_CK_DEVICE void forEachTile(Visit visit) const {
+        const int rows = kShared == 1 ? (args_.tile_rows + 1) / 2 : args_.tile_rows;
+        const int cols = kShared == 0 ? (args_.tile_cols + 1) / 2 : args_.tile_cols;
+        const int rank = blockIndex() % kCluster;
+#pragma nounroll
+        for (int number = blockIndex() / kCluster; number < rows * cols * args_.batch;
+             number += args_.workgroups / kCluster) {
+            const tile::Position at = tile::inStripes<2048 / kTile.m / (kShared == 1 ? 2 : 1)>(
+                number % (rows * cols), rows, cols);
+            [[clang::always_inline]] visit(
+                OutputTile{(kShared == 1 ? 2 * at.row + rank : at.row) * kTile.m,
+                           (kShared == 0 ? 2 * at.col + rank : at.col) * kTile.n,
+                           number / (rows * cols), args_.m});
+        }
+    }
+
+    ROCM_CK_DEVICE void produce(int lane) const {
+        Ring ring(barriers());
+        const auto fillStages = [&](auto load) __attribute__((always_inline)) {
+            forEachTile([&](OutputTile tile) {
+#pragma nounroll
+                for (int step = 0; step < steps_; ++step, ring.advance()) [[clang::always_inline]]
+                    load(tile, step * kTile.k, ring.awaitVacant());
+            });
+            ring.finishProducing();
+        };
+        if (!loadsInBulk()) {
+            fillStages([&](OutputTile tile, int k, PhaseBarrier& full) {
+                loadByLanes<0>(ring.stage(), tile, k, lane);
+                loadByLanes<1>(ring.stage(), tile, k, lane);
+                fenceForBulk();
+                full.arrive();
+            });
+        } else if (lane == 0) {
+            const int bytes =
+                detail::gemm::loadedRows(Spec, args_.m) * (Lhs::Tile::kBytes / kTile.m) +
+                Rhs::Tile::kBytes;
+            fillStages([&](OutputTile tile, int k, PhaseBarrier& full) {
+                full.arriveExpecting(bytes);
+                loadInBulk<1>(ring.stage(), tile, k, full);
+                loadInBulk<0>(ring.stage(), tile, k, full);
+            });
+        }
+    }
+
+    template <int Slot>
+    ROCM_CK_DEVICE void loadInBulk(int stage, OutputTile tile, int k, PhaseBarrier& full) const {
+        constexpr bool kAlongK = Side<Slot>::kAlongK;
+        const int line = Slot == 0 ? tile.row : tile.col;
+        const int batch = args_.tensors[Slot].strides[2] != 0 ? tile.batch : 0;
+        tile::loadTile<Slot == kShared>(tileOf<Slot>(stage), mapped_.maps[Slot],
+                                        {kAlongK ? k : line, kAlongK ? line : k, batch}, full,
+                                        blockIndex() % kCluster);
+    }
+
+    template <int Slot>
+    ROCM_CK_DEVICE void loadByLanes(int stage, OutputTile tile, int k, int lane) const {
+        constexpr bool kAlongK = Side<Slot>::kAlongK;
+        const long_index_t stride =
+            args_.tensors[Slot].strides[Spec.physical_tensors[Slot].layout == Layout::Row ? 0 : 1];
+        const int line = Slot == 0 ? tile.row : tile.col;
+        const int lines = (Slot == 0 ? args_.m : args_.n) - line;
+        tile::loadTileByLanes(tileOf<Slot>(stage),
+                              matrixOf<Spec, Slot>(args_, tile.batch,
+                                                   kAlongK ? line * stride + k : k * stride + line),
+                              stride, kAlongK ? lines : args_.k - k, kAlongK ? args_.k - k : lines,
+                              lane);
+    }
+
+    ROCM_CK_DEVICE void consume() const {
+        Ring ring(barriers());
+        tile::WaveEpilogue<Total> epilogue(lds_ + kStages * kStageBytes);
+        forEachTile([&](OutputTile tile) {
+            Total total;
+            if constexpr (kPromotes)
+                promote(ring, total, tile);
+            else
+                accumulate(ring, total);
+            if (!Writer::kHasOps && mapped_.is_mapped[2])
+                epilogue.template storeBoxes<Spec.output().dtype>(
+                    total, mapped_.maps[2], {tile.col, tile.row, tile.batch},
+                    [](auto sums) { return Writer::template finish<Total::kRun>(sums); });
+            else
+                epilogue.store(total, Writer(args_, tile));
+        });
+        epilogue.finish();
+    }
+
+    template <int Slot>
+    ROCM_CK_DEVICE auto linesOf(int stage) const {
+        if constexpr (Side<Slot>::kAlongK)
+            return tileOf<Slot>(stage);
+        else
+            return tileOf<Slot>(stage).transposed();
+    }
+
+    /// Each step's product runs on into the next step.
+    ROCM_CK_DEVICE void accumulate(Ring& ring, Total& total) const {
+        int earlier = -1;
+#pragma nounroll
+        for (int step = 0; step < steps_; ++step, ring.advance()) {
+            ring.awaitFull();
+            total.accumulate(linesOf<0>(ring.stage()), linesOf<1>(ring.stage()));
+            total.template wait<1>();
+            if (earlier >= 0)
+                ring.release(earlier);
+            earlier = ring.stage();
+        }
+        total.wait();
+        if (earlier >= 0)
+            ring.release(earlier);
+    }
+
+    /// One band of rows and one panel at a time. While a group of waves adds, the other multiplies.
+    ROCM_CK_DEVICE void promote(Ring& ring, Total& total, OutputTile tile) const {
+        constexpr int kDepth = 128;
+        constexpr int kBandRows = Total::kBandRows;
+        constexpr int kPieces = kTile.k / kDepth * Total::kBands;
+        using Piece = ProductOf<Dim3{kBandRows, kTile.n, kDepth}>;
+        tile.row = smaller(tile.row, args_.m - 1);
+        tile.col = smaller(tile.col, args_.n - 1);
+        Piece piece;
+        const Scales<Spec, 0> lhs_scales(args_, tile);
+        const Scales<Spec, 1> rhs_scales(args_, tile);
+#pragma nounroll
+        for (int step = 0; step < steps_; ++step, ring.advance()) {
+            float scales[kPieces][Piece::kRows];
+            unrolled<kPieces>([&](int index) {
+                const int k = smaller(step * kTile.k + index / Total::kBands * kDepth, args_.k - 1);
+                unrolled<Piece::kRows>([&](int i) {
+                    const int row = total.row(index % Total::kBands * Piece::kRows + i);
+                    scales[index][i] = lhs_scales.value(row, k) * rhs_scales.value(0, k);
+                });
+            });
+            ring.awaitFull();
+            unrolled<kPieces>([&](int index) {
+                const int panel = index / Total::kBands;
+                const int band = index % Total::kBands;
+                piece.multiply(
+                    LdsTile<Lhs::kType, kBandRows, kDepth>{tileOf<0>(ring.stage()).base +
+                                                           (panel * kTile.m + band * kBandRows) *
+                                                               kDepth},
+                    LdsTile<Rhs::kType, kTile.n, kDepth>{tileOf<1>(ring.stage()).base +
+                                                         panel * kTile.n * kDepth});
+                piece.wait();
+                if (index == kPieces - 1)
+                    ring.release(ring.stage());
+                piece.forEach([&](int i, int j, auto& sum) {
+                    const int row = band * Piece::kRows + i;
+                    total.set(
+                        row, j,
+                        settled(total.get(row, j) + static_cast<float>(sum) * scales[index][i]));
+                });
+            });
+        }
+    }
+
+    const Mapped& mapped_;
+    const Parameters& args_;
+    char* lds_;
+    int steps_;
+};
+
+} // namespace rocm_ck::device::gemm

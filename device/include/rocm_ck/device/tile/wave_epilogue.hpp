@@ -1,0 +1,116 @@
+// An epilogue in which no wave waits for another: each has whole rows of the tile, and passes them
+// through some LDS of its own.
+#pragma once
+
+#include <rocm_ck/device/tile/ring.hpp>
+#include <rocm_ck/device/tile/writer.hpp>
+
+namespace rocm_ck::device::tile {
+
+inline constexpr int kWaveEpilogueBytes = 4096;
+
+template <class Total>
+class WaveEpilogue {
+    using Sum = typename Total::Sum;
+    static constexpr int kRows = Total::kEdge;
+    static constexpr int kRun = Total::kRun;
+    static constexpr int kWidth = Total::kBlock.n;
+    static_assert(Total::kWaves.n == 1 && kRows == 16);
+
+public:
+    /// `lds` has kWaveEpilogueBytes for each wave.
+    ROCM_CK_DEVICE explicit WaveEpilogue(char* lds)
+        : wave_(waveIndex()), lane_(threadIndex() % 32), lds_(lds + wave_ * kWaveEpilogueBytes) {}
+
+    /// Stores `finish(sums)` for each run, with bulk copies that go on during the next tile. A box
+    /// has 16 rows.
+    template <DataType Type, class Finish>
+    ROCM_CK_DEVICE void storeBoxes(const Total& total, const TensorMap& map, BoxCorner at,
+                                   Finish finish) {
+        constexpr int kCols = smaller(kWidth & -kWidth, 1024 / dataTypeBits(Type));
+        unrolled<Total::kBands * kWidth / kCols>([&](int patch) {
+            const LdsTile<Type, kRows, kCols> cells{reinterpret_cast<Stored<Type>*>(lds_ + half_)};
+            half_ ^= kWaveEpilogueBytes / 2;
+            if (lane_ == 0)
+                awaitStores<1>();
+            syncWave();
+            fill(total, patch, cells, finish);
+            fenceForBulk();
+            syncWave();
+            if (lane_ == 0) {
+                storeBox(cells.base, map,
+                         {at.col + patch * kCols % kWidth, at.row + firstRow(patch * kCols),
+                          at.plane, at.volume});
+                commitStores();
+            }
+        });
+    }
+
+    /// Through a row-major writer, which may have ops, and needs no alignment.
+    template <class Writer>
+    ROCM_CK_DEVICE void store(const Total& total, const Writer& writer) const {
+        constexpr int kCols = smaller(kWidth & -kWidth, 64);
+        constexpr int kPatches = Total::kBands * kWidth / kCols;
+        constexpr int kLength = vectorLength<typename Writer::Out>(8);
+        constexpr DataType kType = std::is_integral_v<Sum> ? DataType::I32 : DataType::FP32;
+        const LdsTile<kType, kRows, kCols> cells{reinterpret_cast<Sum*>(lds_)};
+#pragma nounroll
+        for (int patch = 0; patch < kPatches; ++patch) {
+            syncWave();
+            unrolled<kPatches>([&](int each) {
+                if (patch == each)
+                    fill(total, each, cells, [](auto sums) { return sums; });
+            });
+            syncWave();
+#pragma nounroll
+            for (int at = lane_ * kLength; at < kRows * kCols; at += 32 * kLength) {
+                const int row = firstRow(patch * kCols) + at / kCols;
+                const int col = patch * kCols % kWidth + at % kCols;
+                const auto put = [&](auto count, int skipped) __attribute__((always_inline)) {
+                    writer.template store<count>(
+                        row, col + skipped,
+                        Writer::template finish<count>(
+                            cells.template read<count>(at / kCols, at % kCols + skipped),
+                            writer.template loadExtras<count>(row, col + skipped)));
+                };
+                if (writer.template takesRun<kLength>(row, col)) {
+                    put(std::integral_constant<int, kLength>{}, 0);
+                    continue;
+                }
+#pragma nounroll
+                for (int i = 0; i < kLength && writer.isInside(row, col + i); ++i)
+                    put(std::integral_constant<int, 1>{}, i);
+            }
+        }
+    }
+
+    /// Before the wave ends.
+    ROCM_CK_DEVICE void finish() const { awaitStores<0>(); }
+
+private:
+    /// Of the patch that begins so far along the wave's bands, laid end to end.
+    ROCM_CK_DEVICE int firstRow(int along) const {
+        return along / kWidth * Total::kBandRows + wave_ * kRows;
+    }
+
+    template <class Cells, class Finish>
+    ROCM_CK_DEVICE static void fill(const Total& total, int patch, Cells cells, Finish finish) {
+        constexpr int kOwnRows = Total::kRows / Total::kBands;
+        constexpr int kOwnCols = Total::kCols * Cells::kCols / kWidth;
+        unrolled<kOwnRows * kOwnCols / kRun>([&](int index) {
+            const int i = index % kOwnRows;
+            const int j = index / kOwnRows * kRun;
+            const int own_row = patch * Cells::kCols / kWidth * kOwnRows + i;
+            cells.template write<kRun>(
+                total.row(i) % kRows, total.col(j),
+                finish(total.run(own_row, patch * kOwnCols % Total::kCols + j)));
+        });
+    }
+
+    int wave_;
+    int lane_;
+    char* lds_;
+    int half_ = 0;
+};
+
+} // namespace rocm_ck::device::tile
