@@ -172,7 +172,8 @@ SplitReport pruneFile(const std::string& input, const std::string& output, const
     });
     SplitReport report;
     report.bytes_before = node.size();
-    report.files.push_back({output.empty() ? input : output, node.size(), File(staged).size(), left});
+    report.files.push_back(
+        {output.empty() ? input : output, node.size(), File(staged).size(), left});
     report.parts.bytes[std::string(kHostPart)] = report.files.back().bytes;
     copyAttributes(node, staged);
     if (!options.dry_run)

@@ -53,7 +53,7 @@ std::vector<Overlay> overlaysFor(const Parts& parts, bool one_for_each_gpu) {
 }
 
 TreeWriter::TreeWriter(const std::string& directory, const SplitOptions& options)
-    : directory_(directory), options_(options), staging_(std::in_place, directory) {}
+    : directory_(directory), options_(options), staging_(std::make_unique<Staging>(directory)) {}
 
 std::string TreeWriter::pathOf(std::string_view name) const { return fs::path(directory_) / name; }
 

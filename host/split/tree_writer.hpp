@@ -51,7 +51,7 @@ private:
 
     std::string directory_;
     const SplitOptions& options_;
-    std::optional<Staging> staging_;
+    std::unique_ptr<Staging> staging_;
     std::string host_prefix_;
     std::map<std::string, Placed> files_;                ///< by name in the output
     std::map<std::string, const TreeNode*> directories_; ///< null for one that is not in the input

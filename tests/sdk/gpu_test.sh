@@ -39,7 +39,7 @@ pip_in env install --find-links wheels "solver[device-$target]"
 prints "$wanted" solve env/lib/*/site-packages/solver
 
 for component in rocm-ck{,-libs,-dev}; do
-    cmake --install "$BUILD" --prefix "$PWD/prefix" --component $component >/dev/null
+    cmake --install "$BUILD" --prefix "$PWD/prefix" --component "$component" >/dev/null
 done
 rocm-ck split files/solver -o project/tree "--link-shim=$shim"
 echo MIT >project/COPYING

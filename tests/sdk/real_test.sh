@@ -21,12 +21,17 @@ for tree in "${trees[@]}"; do
     while IFS= read -r -d '' file; do
         overlay=host
         [[ ! $file =~ gfx[0-9a-f]{3,4} ]] || overlay=${BASH_REMATCH[0]}
-        cmp -s "$tree/$file" "out/$overlay/$file" || rocm-ck verify "out/host/$file" 2>&1 | grep -q 'none of its packs' ||
+        cmp -s "$tree/$file" "out/$overlay/$file" || [[ $(rocm-ck ls --json "out/host/$file" | jq -r .format) == split ]] ||
             fail "$file is not in $overlay"
     done < <(find "$tree" -type f -printf '%P\0')
 done
 for wheel in "${wheels[@]}"; do
     within_memory "$wheel"
     samples check out/*
-    twine check out/*
+    # Debian 12's twine refuses recent metadata, the input's too.
+    if twine check "$wheel" &>/dev/null; then
+        twine check out/*
+    else
+        echo "twine refuses $wheel itself, so the output is not checked with it"
+    fi
 done

@@ -20,7 +20,7 @@ for version in 1.0 2.0rc1+rocm7; do
 done
 input=My_Demo-1.0-$tags.whl
 host=$(echo out/My_Demo-1.0-*.whl)
-[[ $host =~ -py3-none-manylinux_2_([0-9]+)_x86_64.whl$ ]] && ((BASH_REMATCH[1] >= 28)) || fail "$host"
+[[ $host =~ -py3-none-manylinux_2_([0-9]+)_x86_64.whl$ && ${BASH_REMATCH[1]} -ge 28 ]] || fail "$host"
 samples check out/*
 rocm-ck verify out
 /usr/bin/python3 -m wheel unpack "$host" -d unpacked >/dev/null
@@ -48,7 +48,7 @@ install "${BASH_REMATCH[1]}"
 as_fat 1.0 libtop.so
 as_fat 1.0 demo/deep/er/libone.so
 prints "$(run fat-1.0/*.data/purelib/libpure.so)" run "$site/libpure.so"
-prints "$(fat-1.0/*.data/scripts/tool)" env/bin/tool
+prints "$(fat-1.0/My_Demo-1.0.data/scripts/tool)" env/bin/tool
 [[ -e env/share/T_gfx942.dat ]] || fail "no data file"
 
 # The host alone is upgraded, and refuses the old code until its part follows.

@@ -265,8 +265,8 @@ void LazyPages::fill(std::size_t index) {
         fill_(index, sizeOf(index))->moveTo(address);
     } catch (const std::exception& error) {
         // The reader must not wait for ever. It gets zeros, which are no bundle.
-        static_cast<void>(::mmap(address, sizeOf(index), PROT_READ,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+        [[maybe_unused]] const void* zeros = ::mmap(address, sizeOf(index), PROT_READ,
+                                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
         reportOnce(cat("cannot supply device code: ", error.what()));
     }
 }

@@ -26,7 +26,8 @@ public:
         if (options_.overlays)
             refuse("--overlays is for trees: a wheel is split into wheels");
         // A dry run unpacks too, but must leave the output alone.
-        staging_.emplace(options_.dry_run ? fs::temp_directory_path().string() : directory);
+        staging_ = std::make_unique<Staging>(options_.dry_run ? fs::temp_directory_path().string()
+                                                              : directory);
     }
 
     template <class Convert>
@@ -45,7 +46,7 @@ public:
     }
 
 protected:
-    Staging* stagingUnlessDry() { return options_.dry_run ? nullptr : &*staging_; }
+    Staging* stagingUnlessDry() { return options_.dry_run ? nullptr : staging_.get(); }
     std::string pathOf(const std::string& file) const { return fs::path(directory_) / file; }
 
     OutputWheel& addWheel(const FileName& name, std::string_view part) {
@@ -96,7 +97,7 @@ protected:
     SplitOptions options_;
     InputWheel input_;
     std::string directory_;
-    std::optional<Staging> staging_;
+    std::unique_ptr<Staging> staging_;
     SplitReport report_;
 
 private:
@@ -177,7 +178,7 @@ private:
     /// has its own.
     std::string homeOf(const std::string& name) const {
         const std::string data = input_.dataDirectory();
-        const std::string own = packDirectoryOf(options_, normalised(project(), '_') + ".device");
+        std::string own = packDirectoryOf(options_, normalised(project(), '_') + ".device");
         const bool is_pure = lowerCase(input_.description().first("Root-Is-Purelib")) == "true";
         const std::string scheme = name.starts_with(data) ? std::string(split(name, '/')[1]) : "";
         if (scheme.empty() || scheme == (is_pure ? "purelib" : "platlib"))
@@ -208,7 +209,7 @@ private:
     /// First called before there are threads.
     void requireShimFor(const Member& member) {
         if (!shim_)
-            shim_.emplace(options_.shim);
+            shim_ = std::make_unique<CarriedShim>(options_.shim);
         if (member.kind.machine != shim_->machine || input_.name().platform.starts_with("musl"))
             refuse(member.source, " is for ", input_.name().platform, " on ", member.kind.machine,
                    ", and the shim for glibc on ", shim_->machine,
@@ -320,7 +321,7 @@ private:
         wheel.addInfo("WHEEL", description.str());
     }
 
-    std::optional<CarriedShim> shim_;
+    std::unique_ptr<CarriedShim> shim_;
     Names shim_directories_;
 };
 
