@@ -63,13 +63,15 @@ def debian_package(name: str, suite: str, cache: Path) -> Path:
     if unpacked.exists():
         return unpacked
     print(f"Downloading {name} from Debian {suite}", file=sys.stderr)
-    mirror = output("apt-get", "indextargets", "--format=$(REPO_URI)", "Label: Debian").split()[0]
+    mirrors = output("apt-get", "indextargets", "--format=$(REPO_URI)", "Label: Debian").split()
+    if not mirrors:
+        sys.exit("apt knows no Debian mirror: run apt-get update, or give --library")
     cache.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as directory:
         apt = Path(directory)
         (apt / "lists/partial").mkdir(parents=True)
         keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-        (apt / "sources.list").write_text(f"deb [signed-by={keyring}] {mirror} {suite} main\n")
+        (apt / "sources.list").write_text(f"deb [signed-by={keyring}] {mirrors[0]} {suite} main\n")
         settings = {
             "Dir::Etc::SourceList": apt / "sources.list",
             "Dir::Etc::SourceParts": "-",
@@ -149,7 +151,7 @@ def measure(library: Library, build: Path, amd_packer: list[str], scratch: Path)
     one = family[0]
 
     # AMD's format is our default one without the index, which level 3 then stands in for.
-    run(*(amd_packer or [tool, "pack", "--level", "3", "-o"]), work / "amd.kpack", one)
+    run(*(amd_packer or [str(tool), "pack", "--level", "3", "-o"]), work / "amd.kpack", one)
     run(tool, "pack", "-o", work / "bare.kpack", "--debug-pack", work / "debug", one)
     run(tool, "extract", work / "bare.kpack", "--debug-pack", work / "debug", "-o", work / "back")
     for original, restored in zip(objects_in(one), objects_in(work / "back"), strict=True):

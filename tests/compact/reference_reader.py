@@ -78,9 +78,9 @@ class Symbols:
 
     def number(self, c: int, m: int) -> int:
         e = max(c >> m, 1) - 1
-        bits = self.x % 2**e
+        bits = self.x % (1 << e)
         self.become(self.x >> e)
-        return (c - e * 2**m) * 2**e + bits
+        return ((c - (e << m)) << e) + bits
 
 
 def bit_sources(word: int, h: int) -> list[int]:
@@ -212,7 +212,8 @@ def locate(sections: list[Section]) -> list[tuple[int, int]]:
 
 def read_symbols(data: Reader, count: int, sections: int) -> tuple[list[Symbol], bytes]:
     text, values, sizes = (Reader(data.string()) for _ in range(3))
-    symbols, names, ends, spelled, other = [], [], [0] * sections, bytearray(), 0
+    names: list[bytes] = []
+    symbols, ends, spelled, other = [], [0] * sections, bytearray(), 0
     for _ in range(count):
         symbol = Symbol(
             len(spelled), text.fixed(1), text.fixed(1), text.fixed(2), 0, sizes.varint()
@@ -261,7 +262,8 @@ def elf_hash(name: bytes) -> int:
 
 def derive(symbols: list[Symbol], names: list[bytes], gnu_header: bytes) -> list[bytes]:
     buckets, _, words, shift = struct.unpack("<4I", gnu_header or bytes(16))
-    strings, exported = b"\0", []
+    strings = b"\0"
+    exported: list[tuple[int, int, bytes, Symbol]] = []
     for symbol, name in zip(symbols, names, strict=True):
         if symbol.info >> 4 != 0:
             g = functools.reduce(lambda value, byte: (value * 33 + byte) % U32, name, 5381)
