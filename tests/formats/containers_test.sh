@@ -62,7 +62,7 @@ installs() {
     site=$(echo env/lib/python3*/site-packages)
 }
 LD_LIBRARY_PATH=$stand_in
-installs device-sm-89
+installs device-sm_89
 as_fat "$site" sm_89 sm_89,sm_86,
 ROCM_CK_SHIM_TARGETS=sm_90 expect 0 "_sm_90.kpack is missing.*pip install 'demo.device-sm.90.==1.0'.*error 209" results "$site"
 installs device-gfx1100
