@@ -42,7 +42,7 @@ typedef struct rocm_ck_step {
     uint32_t parameter_offset;
     uint32_t parameter_size;
     uint32_t tensor_maps; /* so many rocm_ck::detail::TensorMap begin the parameters */
-    uint32_t cluster;     /* workgroups along x, with tensor maps; 0 for none */
+    uint32_t cluster;     /* workgroups along x, if there are tensor maps */
 } rocm_ck_step;
 
 typedef struct rocm_ck_steps {

@@ -62,12 +62,17 @@ std::vector<GemmTrial> edgeTrials(const GemmSpec& spec) {
     const auto [m, n, k] = Dimensions(spec);
     const index_t deep = std::max(stepsRoundTheRing(spec) * k.tile, k.beyondFirst(k.per_scale));
     const bool is_split = spec.k_batch > 1 || spec.tile_partitioner == TilePartitioner::StreamK;
-    return {
+    std::vector<GemmTrial> trials = {
         {m.tile, n.tile, deep, 1, Tight, is_split},
         {m.beyondFirst(5), n.fit(n.tile - 3), k.beyondFirst(7), spec.grouped ? 3 : 1, Awkward},
         {m.fit(m.tile - 3), n.beyondFirst(9), k.fit(2 * k.tile - 5), spec.grouped ? 2 : 1, Gaps},
         {m.fit(spec.grouped ? 3 : 1), n.fit(n.tile - 7), k.fit(k.tile / 2 + 1), 2, Awkward},
         {m.fit(3), n.fit(8), 0, 1, Tight}};
+    // Edges that bulk copies can reach, and a K for which fp8 takes wgmma.
+    if (spec.pipeline == Pipeline::Specialized)
+        trials.push_back({m.beyondFirst(5), n.beyondFirst(16),
+                          k.fit(detail::gemm::kLeastWgmmaDepthOfFp8 + 16), 2, Tight});
+    return trials;
 }
 
 GemmTrial manyTilesTrial(const GemmSpec& spec) {

@@ -26,6 +26,16 @@ struct DimExtent {
     constexpr DimExtent() = default;
     constexpr DimExtent(int length) : offset(length) {}
 
+private:
+    // Clang can evaluate only templates that it has seen before their callers.
+    template <class T>
+    constexpr DimExtent with(T DimExtent::* member, T value) const {
+        DimExtent changed = *this;
+        changed.*member = value;
+        return changed;
+    }
+
+public:
     /// One for each `count`, as with scales.
     constexpr DimExtent per(int count) const { return with(&DimExtent::divisor, count); }
     constexpr DimExtent plus(int count) const { return with(&DimExtent::offset, offset + count); }
@@ -34,14 +44,6 @@ struct DimExtent {
     /// Likewise, and a length of 0 leaves the dimension out.
     constexpr DimExtent orAnyOrAbsent() const {
         return with(&DimExtent::match, Match::AnyOrAbsent);
-    }
-
-private:
-    template <class T>
-    constexpr DimExtent with(T DimExtent::* member, T value) const {
-        DimExtent changed = *this;
-        changed.*member = value;
-        return changed;
     }
 };
 
@@ -82,6 +84,15 @@ struct TensorEntry {
 
     constexpr Slot slotOf() const { return {name, dtype, layout, is_optional, takes_same_size}; }
 
+private:
+    // Clang can evaluate only templates that it has seen before their callers.
+    template <class T, class Value>
+    constexpr TensorEntry& set(T& member, Value value) {
+        member = static_cast<T>(value);
+        return *this;
+    }
+
+public:
     /// It may be null.
     constexpr TensorEntry& optional() { return set(is_optional, true); }
     /// The stride of this dimension must be 1.
@@ -100,13 +111,6 @@ struct TensorEntry {
     }
     constexpr TensorEntry& indicesBelow(DimExtent end) {
         return set(limit, end).set(contents, Contents::Indices);
-    }
-
-private:
-    template <class T, class Value>
-    constexpr TensorEntry& set(T& member, Value value) {
-        member = static_cast<T>(value);
-        return *this;
     }
 };
 

@@ -29,22 +29,25 @@ public:
 
     /// Everything that needs no address beyond its alignment. `sizes` start as zeros.
     bool shapes(SizeValues& sizes) {
-        if (!readBatch(sizes) || !(table_.rank_scalar < 0 ? readSizes(sizes) : readAnyRank(sizes)))
+        if (!readBatch(sizes) || (table_.rank_scalar >= 0 && !readAnyRank(sizes)))
             return false;
-        for (int i = 0; i < table_.num_tensors; ++i)
-            if (!checkTensor(at(table_.tensors, i), sizes, at(footprints_, i)))
-                return false;
-        return true;
+        unsigned known = table_.batch_size >= 0 ? 1U << table_.batch_size : 0;
+        int usual = 0;
+        while (usual < table_.num_tensors &&
+               isUsual(at(table_.tensors, usual), sizes, known, at(ranges_, usual)))
+            ++usual;
+        return usual == table_.num_tensors || checkFrom(usual, sizes, known);
     }
 
     /// After shapes(): that what is needed is there, and that no output overlaps anything.
     bool addresses(long_index_t workspace_bytes) const {
         if (first_null_ != nullptr)
             return rejectNull(*first_null_);
-        for (int i = 0; i < table_.num_tensors; ++i)
+        for (int i = 1; i < table_.num_tensors; ++i)
             for (int j = 0; j < i; ++j)
-                if ((at(table_.tensors, i).is_output || at(table_.tensors, j).is_output) &&
-                    overlap(at(footprints_, i), at(footprints_, j)) && !isInPlace(i, j))
+                if (at(ranges_, i).meets(at(ranges_, j)) &&
+                    (at(table_.tensors, i).is_output || at(table_.tensors, j).is_output) &&
+                    !isInPlace(i, j) && overlap(footprintOf(i), footprintOf(j)))
                     return rules_.reject("an output overlaps another tensor", "'", nameOf(j),
                                          "' and '", nameOf(i), "'");
         if (workspace_bytes <= 0)
@@ -54,9 +57,9 @@ public:
         if (first == 0 || first % 16 != 0)
             return rules_.reject("the workspace is null or misaligned", "it needs a workspace of ",
                                  workspace_bytes, " bytes, aligned to 16");
-        const Footprint workspace{first, first + bytes, bytes, 0, {}};
         for (int i = 0; i < table_.num_tensors; ++i)
-            if (overlap(at(footprints_, i), workspace))
+            if (at(ranges_, i).meets({first, first + bytes}) &&
+                overlap(footprintOf(i), {first, first + bytes, bytes, 0, {}}))
                 return rules_.reject("the workspace overlaps a tensor", "'", nameOf(i), "'");
         return true;
     }
@@ -65,6 +68,82 @@ private:
     using Placement = TensorEntry::Placement;
     /// No address space is as large, and sums of a few such reaches cannot overflow.
     static constexpr std::uint64_t kMaxReach = std::uint64_t{1} << 58;
+
+    /// Zeros, for a tensor without bytes.
+    struct ByteRange {
+        std::uint64_t first;
+        std::uint64_t end;
+
+        bool meets(const ByteRange& other) const { return first < other.end && other.first < end; }
+    };
+
+    /// Accepts, in few instructions, a tensor that is neither empty nor strided strangely. It
+    /// leaves all others, and all reasons, to checkTensor().
+    bool isUsual(const TensorEntry& entry, SizeValues& sizes, unsigned& known,
+                 ByteRange& range) const {
+        const TensorArg& arg = argOf(entry);
+        range = {};
+        if (arg.ptr == nullptr || entry.placement != Placement::Strided || entry.rank == 0)
+            return isAbsent(entry) && entry.is_optional;
+        bool ascends = true;
+        std::uint64_t reach = 0;
+        std::uint64_t strides = 0;
+        const auto add = [&](index_t length, long_index_t stride) {
+            ascends &= static_cast<std::uint64_t>(stride) > reach || length == 1;
+            reach += static_cast<std::uint64_t>(length - 1) * static_cast<std::uint64_t>(stride);
+            strides |= static_cast<std::uint64_t>(stride);
+        };
+        for (int i = entry.rank; i-- > 0;) {
+            const DimExtent& extent = at(entry.extents, i);
+            const index_t length = at(arg.lengths, i);
+            if (length <= 0 || extent.match != DimExtent::Match::Exact)
+                return false;
+            if (extent.size >= 0 && (known >> extent.size & 1) == 0) {
+                if (extent.divisor != 1 || extent.offset != 0)
+                    return false;
+                at(sizes, extent.size) = length;
+                known |= 1U << extent.size;
+            } else if (length != table_.lengthOf(extent, sizes.data())) {
+                return false;
+            }
+            add(length, at(arg.strides, i));
+        }
+        index_t beyond = 0;
+        for (int i = entry.rank; i < kMaxRank; ++i)
+            beyond |= at(arg.lengths, i);
+        if (isBatched(entry))
+            add(args_.batch_count, at(args_.batch_strides, entry.slot));
+        const auto bytes = static_cast<std::uint64_t>(dataTypeBits(entry.dtype)) / 8;
+        range.first = reinterpret_cast<std::uintptr_t>(arg.ptr);
+        range.end = range.first + (reach + 1) * bytes;
+        return beyond == 0 && strides >> 30 == 0 && reach >> 48 == 0 &&
+               (range.first & (bytes - 1)) == 0 && (ascends || !entry.is_output) &&
+               (entry.batch != TensorEntry::Batch::NotZero ||
+                at(args_.batch_strides, entry.slot) != 0) &&
+               (entry.contiguous_dimension < 0 || at(arg.strides, entry.contiguous_dimension) == 1);
+    }
+
+    [[gnu::noinline]] bool checkFrom(int first, SizeValues& sizes, unsigned known) {
+        readSizes(sizes, known);
+        for (int i = first; i < table_.num_tensors; ++i) {
+            Footprint footprint;
+            if (!checkTensor(at(table_.tensors, i), sizes, footprint))
+                return false;
+            at(ranges_, i) = {footprint.first, footprint.end};
+        }
+        return true;
+    }
+
+    [[gnu::noinline]] Footprint footprintOf(int index) const {
+        const TensorEntry& entry = at(table_.tensors, index);
+        Footprint footprint{};
+        measure(entry, entry.rank != 0 ? entry.rank : any_rank_, isBatched(entry), footprint);
+        return footprint;
+    }
+
+    bool isBatched(const TensorEntry& entry) const {
+        return entry.batch != TensorEntry::Batch::Ignored && args_.batch_count > 1;
+    }
 
     std::string_view nameOf(int entry) const { return at(table_.tensors, entry).name.view(); }
     const TensorArg& argOf(const TensorEntry& entry) const { return at(args_.tensors, entry.slot); }
@@ -90,8 +169,7 @@ private:
         return true;
     }
 
-    bool readSizes(SizeValues& sizes) const {
-        unsigned known = table_.batch_size >= 0 ? 1U << table_.batch_size : 0;
+    void readSizes(SizeValues& sizes, unsigned known) const {
         for (const TensorEntry& entry : table_.tensorEntries())
             for (int i = 0; i < entry.rank && !isAbsent(entry); ++i) {
                 const DimExtent& extent = at(entry.extents, i);
@@ -102,10 +180,9 @@ private:
                 at(sizes, extent.size) = value > 0 ? value : 0;
                 known |= 1U << extent.size;
             }
-        return true;
     }
 
-    bool readAnyRank(SizeValues& sizes) {
+    [[gnu::noinline]] bool readAnyRank(SizeValues& sizes) {
         any_rank_ = at(args_.scalars, table_.rank_scalar).i32;
         if (any_rank_ < 1 || any_rank_ > kMaxRank)
             return rules_.reject("rank must be from 1 to 6", any_rank_);
@@ -190,12 +267,12 @@ private:
         if ((reinterpret_cast<std::uintptr_t>(arg.ptr) * 8 & (bits - 1)) != 0)
             return rules_.reject("a pointer is not aligned to its element type", "'", name, "' is ",
                                  entry.dtype);
-        if (const int inner = entry.contiguous_dimension;
+        if (const auto inner = entry.contiguous_dimension;
             inner >= 0 && at(arg.strides, inner) != 1 && at(arg.lengths, inner) > 1)
             return rules_.reject("a tensor's strides disagree with its layout", "in dimension ",
                                  inner, " of '", name, "' the stride of elements must be 1, not ",
                                  at(arg.strides, inner));
-        const bool batched = entry.batch != TensorEntry::Batch::Ignored && args_.batch_count > 1;
+        const bool batched = isBatched(entry);
         if (batched && at(args_.batch_strides, entry.slot) == 0 &&
             (entry.is_output || entry.batch == TensorEntry::Batch::NotZero))
             return rules_.reject("a tensor needs a batch stride", "all ", args_.batch_count,
@@ -256,7 +333,7 @@ private:
                 return rules_.reject("an output overlaps itself", "dimension ", i, " of '",
                                      entry.name.view(), "' has a stride of 0");
         }
-        if (entry.batch != TensorEntry::Batch::Ignored && args_.batch_count > 1) {
+        if (isBatched(entry)) {
             strides.append(" and batch stride ");
             strides.append(at(args_.batch_strides, entry.slot));
         }
@@ -270,8 +347,7 @@ private:
         const TensorArg& a = argOf(one);
         const TensorArg& b = argOf(other);
         const auto batchStride = [&](const TensorEntry& entry) {
-            const bool counts = entry.batch != TensorEntry::Batch::Ignored && args_.batch_count > 1;
-            return counts ? at(args_.batch_strides, entry.slot) : 0;
+            return isBatched(entry) ? at(args_.batch_strides, entry.slot) : 0;
         };
         bool same = one.in_place_group != 0 && one.in_place_group == other.in_place_group &&
                     a.ptr == b.ptr && dataTypeBits(one.dtype) == dataTypeBits(other.dtype) &&
@@ -289,7 +365,7 @@ private:
     const TensorEntry* first_null_ = nullptr;
     int any_rank_ = 0;
     Shape any_shape_{};
-    std::array<Footprint, kMaxTensors> footprints_; // shapes() fills in those that are used
+    std::array<ByteRange, kMaxTensors> ranges_; // shapes() fills in those that are used
 };
 
 } // namespace rocm_ck::detail

@@ -5,6 +5,8 @@
 
 namespace rocm_ck::presets {
 
+inline constexpr int kPaired = 0;
+
 /// A kernel of the Specialized pipeline, with as many stages as fit. The k of its tile is in bytes.
 struct HopperGemm {
     using SpecType = GemmSpec;
@@ -12,7 +14,7 @@ struct HopperGemm {
     std::string_view name;
     Signature signature;
     Dim3 tile;
-    TilePartitioner partitioner = TilePartitioner::SpatiallyLocal;
+    int cluster = 1; ///< kPaired, or the workgroups that split K
     TargetSet targets = TargetSet::only(GpuTarget::sm_90);
 
     constexpr bool specFor(GpuTarget target, GemmSpec& spec, Rules rules) const {
@@ -26,8 +28,10 @@ struct HopperGemm {
                 {.block_tile = {tile.m, tile.n, tile.k * 8 / dataTypeBits(operation.lhs().dtype)},
                  .block_waves = {waves, 1, 1},
                  .wave_tile = detail::gemm::usualWaveTile(operation, target),
+                 .k_batch = cluster == kPaired ? 1 : cluster,
                  .pipeline = Pipeline::Specialized,
-                 .tile_partitioner = partitioner,
+                 .tile_partitioner =
+                     cluster == kPaired ? TilePartitioner::Paired : TilePartitioner::SpatiallyLocal,
                  .pad_m = true,
                  .pad_n = true,
                  .pad_k = true,

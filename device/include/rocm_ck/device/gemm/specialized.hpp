@@ -4,6 +4,7 @@
 
 #include <rocm_ck/device/gemm/output.hpp>
 #include <rocm_ck/device/gemm/scales.hpp>
+#include <rocm_ck/device/tile/cluster_split.hpp>
 #include <rocm_ck/device/tile/wave_epilogue.hpp>
 
 namespace rocm_ck::device::gemm {
@@ -16,7 +17,8 @@ class SpecializedGemm {
     /// The slot of the operand that both workgroups of a pair need, or -1.
     static constexpr int kShared = detail::gemm::sharedOperand(Spec);
     static constexpr bool kInPairs = kShared >= 0;
-    static constexpr int kCluster = kInPairs ? 2 : 1;
+    static constexpr int kSplits = Spec.k_batch;
+    static constexpr int kCluster = kInPairs ? 2 : kSplits;
 
     template <int Slot>
     struct Side {
@@ -33,7 +35,8 @@ class SpecializedGemm {
     using ProductOf = BlockProduct<Lhs::kType, Rhs::kType, Block, Spec.block_waves, Spec.wave_tile,
                                    32, detail::MatrixUnit::WaveGroup>;
     /// wgmma adds fp8 with too few bits for an FP32 accumulator, so it adds only 128 at a time.
-    static constexpr bool kPromotes = isOcp(Lhs::kType) || detail::gemm::hasScales(Spec);
+    static constexpr bool kIsFp8 = isOcp(Lhs::kType);
+    static constexpr bool kPromotes = kIsFp8 || detail::gemm::hasScales(Spec);
     using Total = std::conditional_t<kPromotes, typename ProductOf<kTile>::template Like<float>,
                                      ProductOf<kTile>>;
     using Writer = OutputWriter<Spec, typename Total::Sum>;
@@ -69,7 +72,13 @@ public:
 private:
     ROCM_CK_DEVICE SpecializedGemm(const Mapped& mapped, char* lds)
         : mapped_(mapped), args_(mapped.plain), lds_(lds),
-          steps_((args_.k + kTile.k - 1) / kTile.k) {}
+          begin_(firstStep(blockIndex() % kSplits)), end_(firstStep(blockIndex() % kSplits + 1)) {}
+
+    /// Without clusters, the first of a tile's workgroups takes all its steps.
+    ROCM_CK_DEVICE int firstStep(int split) const {
+        const int steps = (args_.k + kTile.k - 1) / kTile.k;
+        return kHasClusters ? tile::shareStart(steps, kSplits, split) : smaller(split, 1) * steps;
+    }
 
     ROCM_CK_DEVICE bool loadsInBulk() const { return mapped_.is_mapped[0] && mapped_.is_mapped[1]; }
     ROCM_CK_DEVICE typename Ring::Barriers& barriers() const {
@@ -104,7 +113,8 @@ private:
         const auto fillStages = [&](auto load) __attribute__((always_inline)) {
             forEachTile([&](OutputTile tile) {
 #pragma nounroll
-                for (int step = 0; step < steps_; ++step, ring.advance()) [[clang::always_inline]]
+                for (int step = begin_; step < end_; ++step, ring.advance())
+                    [[clang::always_inline]]
                     load(tile, step * kTile.k, ring.awaitVacant());
             });
             ring.finishProducing();
@@ -126,6 +136,8 @@ private:
                 loadInBulk<0>(ring.stage(), tile, k, full);
             });
         }
+        if constexpr (kSplits > 1 && kHasClusters)
+            tile::attendAddingUp();
     }
 
     template <int Slot>
@@ -157,10 +169,16 @@ private:
         tile::WaveEpilogue<Total> epilogue(lds_ + kStages * kStageBytes);
         forEachTile([&](OutputTile tile) {
             Total total;
-            if constexpr (kPromotes)
-                promote(ring, total, tile);
-            else
+            if constexpr (!kPromotes)
                 accumulate(ring, total);
+            else if (kIsFp8 && args_.k < detail::gemm::kLeastWgmmaDepthOfFp8)
+                promote<kIsFp8>(ring, total, tile);
+            else
+                promote<false>(ring, total, tile);
+            if constexpr (kSplits > 1 && kHasClusters)
+                tile::addUpInCluster<kSplits>(total, lds_, args_.m - tile.row);
+            if (blockIndex() % kSplits != 0)
+                return;
             if (!Writer::kHasOps && mapped_.is_mapped[2])
                 epilogue.template storeBoxes<Spec.output().dtype>(
                     total, mapped_.maps[2], {tile.col, tile.row, tile.batch},
@@ -183,7 +201,7 @@ private:
     ROCM_CK_DEVICE void accumulate(Ring& ring, Total& total) const {
         int earlier = -1;
 #pragma nounroll
-        for (int step = 0; step < steps_; ++step, ring.advance()) {
+        for (int step = begin_; step < end_; ++step, ring.advance()) {
             ring.awaitFull();
             total.accumulate(linesOf<0>(ring.stage()), linesOf<1>(ring.stage()));
             total.template wait<1>();
@@ -196,38 +214,64 @@ private:
             ring.release(earlier);
     }
 
+    static constexpr int kPanelDepth = 128;
+    static constexpr int kPieces = kTile.k / kPanelDepth * Total::kBands;
+
     /// One band of rows and one panel at a time. While a group of waves adds, the other multiplies.
+    template <bool UsesMma>
     ROCM_CK_DEVICE void promote(Ring& ring, Total& total, OutputTile tile) const {
-        constexpr int kDepth = 128;
         constexpr int kBandRows = Total::kBandRows;
-        constexpr int kPieces = kTile.k / kDepth * Total::kBands;
-        using Piece = ProductOf<Dim3{kBandRows, kTile.n, kDepth}>;
+        using Piece = ProductOf<Dim3{kBandRows, kTile.n, kPanelDepth}>;
         tile.row = smaller(tile.row, args_.m - 1);
         tile.col = smaller(tile.col, args_.n - 1);
-        Piece piece;
-        const Scales<Spec, 0> lhs_scales(args_, tile);
-        const Scales<Spec, 1> rhs_scales(args_, tile);
-#pragma nounroll
-        for (int step = 0; step < steps_; ++step, ring.advance()) {
-            float scales[kPieces][Piece::kRows];
+        float of_rows[kPieces][Piece::kRows];
+        float of_cols[kPieces];
+        const auto loadScales = [&](int step) __attribute__((always_inline)) {
             unrolled<kPieces>([&](int index) {
-                const int k = smaller(step * kTile.k + index / Total::kBands * kDepth, args_.k - 1);
+                const int k =
+                    smaller(step * kTile.k + index / Total::kBands * kPanelDepth, args_.k - 1);
+                of_cols[index] = Scales<Spec, 1>(args_, tile).value(0, k);
                 unrolled<Piece::kRows>([&](int i) {
-                    const int row = total.row(index % Total::kBands * Piece::kRows + i);
-                    scales[index][i] = lhs_scales.value(row, k) * rhs_scales.value(0, k);
+                    of_rows[index][i] =
+                        Scales<Spec, 0>(args_, tile)
+                            .value(total.row(index % Total::kBands * Piece::kRows + i), k);
                 });
             });
+        };
+        if (begin_ < end_)
+            loadScales(begin_);
+        Piece piece;
+#pragma nounroll
+        for (int step = begin_; step < end_; ++step, ring.advance()) {
+            float scales[kPieces][Piece::kRows];
             ring.awaitFull();
             unrolled<kPieces>([&](int index) {
                 const int panel = index / Total::kBands;
                 const int band = index % Total::kBands;
-                piece.multiply(
-                    LdsTile<Lhs::kType, kBandRows, kDepth>{tileOf<0>(ring.stage()).base +
-                                                           (panel * kTile.m + band * kBandRows) *
-                                                               kDepth},
-                    LdsTile<Rhs::kType, kTile.n, kDepth>{tileOf<1>(ring.stage()).base +
-                                                         panel * kTile.n * kDepth});
-                piece.wait();
+                const LdsTile<Lhs::kType, kBandRows, kPanelDepth> lhs{
+                    tileOf<0>(ring.stage()).base +
+                    (panel * kTile.m + band * kBandRows) * kPanelDepth};
+                const LdsTile<Rhs::kType, kTile.n, kPanelDepth> rhs{tileOf<1>(ring.stage()).base +
+                                                                    panel * kTile.n * kPanelDepth};
+                if constexpr (UsesMma) {
+                    piece.clear();
+#pragma nounroll
+                    for (int k = 0; k < kPanelDepth; k += Spec.wave_tile.k)
+                        piece.template accumulateSlice<Spec.wave_tile.k>(lhs, rhs, k);
+                    syncWave();
+                } else {
+                    piece.multiply(lhs, rhs);
+                }
+                // The next step's scales have a whole step to arrive in.
+                if (index == 0) {
+                    unrolled<kPieces * Piece::kRows>([&](int i) {
+                        scales[i / Piece::kRows][i % Piece::kRows] =
+                            of_rows[i / Piece::kRows][i % Piece::kRows] * of_cols[i / Piece::kRows];
+                    });
+                    loadScales(step + 1);
+                }
+                if constexpr (!UsesMma)
+                    piece.wait();
                 if (index == kPieces - 1)
                     ring.release(ring.stage());
                 piece.forEach([&](int i, int j, auto& sum) {
@@ -243,7 +287,8 @@ private:
     const Mapped& mapped_;
     const Parameters& args_;
     char* lds_;
-    int steps_;
+    int begin_; ///< this workgroup's steps of each tile
+    int end_;
 };
 
 } // namespace rocm_ck::device::gemm

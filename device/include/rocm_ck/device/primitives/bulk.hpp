@@ -9,7 +9,8 @@
 //   fenceForBulk()        between a lane's writes to LDS and a store or a wgmma that reads them
 //   syncWave()            orders the lanes of one wave
 //   Turn                  lets two groups of waves alternate
-//   kHasClusters          if so, loadBoxForPair() also fills the partner workgroup's LDS
+//   kHasClusters          if so, loadBoxForPair() also fills the partner workgroup's LDS, and
+//                         storeIn() writes to that of any workgroup of the cluster
 //   clusterBarrier()      barrier() for all workgroups of the cluster
 //   setRegisters<N>()     trades registers among groups of four waves
 //   settled(value)        is computed here, so that its inputs' registers are free from here on
@@ -17,7 +18,7 @@
 //                         may start while the one before it still runs
 #pragma once
 
-#include <rocm_ck/device/primitives/target.hpp>
+#include <rocm_ck/device/primitives/vector.hpp>
 #include <rocm_ck/tensor_map.hpp>
 
 namespace rocm_ck::device {

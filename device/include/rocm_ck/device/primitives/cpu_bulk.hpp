@@ -71,7 +71,9 @@ ROCM_CK_DEVICE void storeBox(void* lds, TensorMap map, BoxCorner at) {
     });
 }
 
+// Without clusters, nothing calls these two.
 ROCM_CK_DEVICE void loadBoxForPair(void* lds, const TensorMap& map, BoxCorner at, PhaseBarrier&);
+ROCM_CK_DEVICE void storeIn(int rank, void* lds, Vector<int, 4> words);
 
 ROCM_CK_DEVICE void prefetchMap(const TensorMap&) {}
 ROCM_CK_DEVICE void commitStores() {}

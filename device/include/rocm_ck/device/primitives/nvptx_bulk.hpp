@@ -98,11 +98,15 @@ struct Turn {
     }
 };
 
-/// After it, barriers that were started before it may be used from anywhere in the cluster.
 ROCM_CK_DEVICE void clusterBarrier() {
-    asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed.aligned;"
-                 " barrier.cluster.wait.aligned;" ::
-                     : "memory");
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+ROCM_CK_DEVICE void storeIn(int rank, void* lds, Vector<int, 4> words) {
+    asm volatile("{ .reg .b32 far; mapa.shared::cluster.u32 far, %0, %1;"
+                 " st.shared::cluster.v4.b32 [far], {%2, %3, %4, %5}; }" ::"r"(ldsAddress(lds)),
+                 "r"(rank), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
 }
 
 template <int Count, bool Grows>

@@ -10,28 +10,36 @@ namespace rocm_ck::device {
 #define ROCM_CK_NAMES_2 ROCM_CK_NAMES_1 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define ROCM_CK_NAMES_4                                                                            \
     ROCM_CK_NAMES_2                                                                                \
-    ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define ROCM_CK_NAMES_8                                                                            \
+        ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define ROCM_CK_NAMES_6                                                                            \
     ROCM_CK_NAMES_4                                                                                \
-    ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"             \
-    ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define ROCM_CK_NAMES_12                                                                           \
+        ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define ROCM_CK_NAMES_8                                                                            \
+    ROCM_CK_NAMES_6                                                                                \
+        ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define ROCM_CK_NAMES_10                                                                           \
     ROCM_CK_NAMES_8                                                                                \
-    ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"             \
-    ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+        ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
+#define ROCM_CK_NAMES_12                                                                           \
+    ROCM_CK_NAMES_10                                                                               \
+        ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define ROCM_CK_NAMES_14                                                                           \
+    ROCM_CK_NAMES_12 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, "      \
+                     "%108, %109, %110, %111"
 #define ROCM_CK_NAMES_16                                                                           \
-    ROCM_CK_NAMES_12                                                                               \
-    ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110"       \
-    ", %111, %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124"         \
-    ", %125, %126, %127"
+    ROCM_CK_NAMES_14 ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, "  \
+                     "%124, %125, %126, %127"
 #define ROCM_CK_SUMS_1(c, t)                                                                       \
     c(sums[t][0]), c(sums[t][1]), c(sums[t][2]), c(sums[t][3]), c(sums[t][4]), c(sums[t][5]),      \
         c(sums[t][6]), c(sums[t][7])
 #define ROCM_CK_SUMS_2(c, t) ROCM_CK_SUMS_1(c, t), ROCM_CK_SUMS_1(c, (t) + 1)
 #define ROCM_CK_SUMS_4(c, t) ROCM_CK_SUMS_2(c, t), ROCM_CK_SUMS_2(c, (t) + 2)
-#define ROCM_CK_SUMS_8(c, t) ROCM_CK_SUMS_4(c, t), ROCM_CK_SUMS_4(c, (t) + 4)
-#define ROCM_CK_SUMS_12(c, t) ROCM_CK_SUMS_8(c, t), ROCM_CK_SUMS_4(c, (t) + 8)
-#define ROCM_CK_SUMS_16(c, t) ROCM_CK_SUMS_8(c, t), ROCM_CK_SUMS_8(c, (t) + 8)
+#define ROCM_CK_SUMS_6(c, t) ROCM_CK_SUMS_4(c, t), ROCM_CK_SUMS_2(c, (t) + 4)
+#define ROCM_CK_SUMS_8(c, t) ROCM_CK_SUMS_6(c, t), ROCM_CK_SUMS_2(c, (t) + 6)
+#define ROCM_CK_SUMS_10(c, t) ROCM_CK_SUMS_8(c, t), ROCM_CK_SUMS_2(c, (t) + 8)
+#define ROCM_CK_SUMS_12(c, t) ROCM_CK_SUMS_10(c, t), ROCM_CK_SUMS_2(c, (t) + 10)
+#define ROCM_CK_SUMS_14(c, t) ROCM_CK_SUMS_12(c, t), ROCM_CK_SUMS_2(c, (t) + 12)
+#define ROCM_CK_SUMS_16(c, t) ROCM_CK_SUMS_14(c, t), ROCM_CK_SUMS_2(c, (t) + 14)
 #define ROCM_CK_HEAD(tiles, cols, types)                                                           \
     "wgmma.mma_async.sync.aligned.m64n" #cols types " {" ROCM_CK_NAMES_##tiles "}, "
 #define ROCM_CK_FROM_LDS(tiles, cols, types, constraint, options)                                  \
@@ -80,7 +88,7 @@ struct WaveGroupInstruction {
     template <bool Adds, int BandRows, class Lhs, class Rhs, class Sum, int Bands, int Tiles>
     ROCM_CK_DEVICE static void start(const Lhs& lhs, int lhs_row, Rhs rhs, int rhs_row,
                                      Sum (&sums)[Bands][Tiles][8]) {
-        constexpr int kAtOnce = Tiles == 12 ? 12 : smaller(Tiles & -Tiles, 16);
+        constexpr int kAtOnce = Tiles % 2 == 0 && Tiles <= 16 ? Tiles : smaller(Tiles & -Tiles, 16);
         constexpr int kDepth = 256 / dataTypeBits(Lhs::kType);
         pin(sums);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
@@ -121,8 +129,11 @@ private:
         ROCM_CK_WGMMA(1, 16)
         ROCM_CK_WGMMA(2, 32)
         ROCM_CK_WGMMA(4, 64)
+        ROCM_CK_WGMMA(6, 96)
         ROCM_CK_WGMMA(8, 128)
+        ROCM_CK_WGMMA(10, 160)
         ROCM_CK_WGMMA(12, 192)
+        ROCM_CK_WGMMA(14, 224)
         ROCM_CK_WGMMA(16, 256)
     }
 
@@ -154,14 +165,20 @@ private:
 #undef ROCM_CK_NAMES_1
 #undef ROCM_CK_NAMES_2
 #undef ROCM_CK_NAMES_4
+#undef ROCM_CK_NAMES_6
 #undef ROCM_CK_NAMES_8
+#undef ROCM_CK_NAMES_10
 #undef ROCM_CK_NAMES_12
+#undef ROCM_CK_NAMES_14
 #undef ROCM_CK_NAMES_16
 #undef ROCM_CK_SUMS_1
 #undef ROCM_CK_SUMS_2
 #undef ROCM_CK_SUMS_4
+#undef ROCM_CK_SUMS_6
 #undef ROCM_CK_SUMS_8
+#undef ROCM_CK_SUMS_10
 #undef ROCM_CK_SUMS_12
+#undef ROCM_CK_SUMS_14
 #undef ROCM_CK_SUMS_16
 #undef ROCM_CK_HEAD
 #undef ROCM_CK_FROM_LDS

@@ -94,7 +94,9 @@ struct Family<GemmSpec> : DeclaredFamily<GemmSpec> {
     }
 
     static constexpr unsigned cluster(const GemmSpec& spec) {
-        return spec.tile_partitioner == TilePartitioner::Paired ? 2 : 0;
+        return spec.tile_partitioner == TilePartitioner::Paired
+                   ? 2
+                   : static_cast<unsigned>(spec.k_batch);
     }
 
     static constexpr auto fromFields = detail::gemm::fromFields;

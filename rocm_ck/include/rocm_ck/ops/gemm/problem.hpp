@@ -133,8 +133,9 @@ constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules ru
     const Grid grid = tileGrid(spec, problem);
     if (!checkGrid(grid.x, grid.y, grid.z * spec.k_batch, spec.workgroup_size, rules))
         return false;
-    if (spec.pipeline == Pipeline::Specialized && grid.x * grid.z > kMaxGridX / 2)
-        return rules.reject("a specialized kernel takes at most 2^30 tiles", grid.x * grid.z);
+    if (spec.pipeline == Pipeline::Specialized && grid.x * grid.z * spec.k_batch > kMaxGridX / 512)
+        return rules.reject("a specialized kernel takes at most 2^22 tiles and parts of tiles",
+                            grid.x * grid.z);
     if (spec.tile_partitioner == TilePartitioner::StreamK &&
         grid.x * grid.z > kMaxGridX / stepsPerTile(spec, problem.k))
         return rules.reject("Stream-K takes at most 2147483647 steps in all", grid.x * grid.z,
@@ -143,6 +144,8 @@ constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules ru
 }
 
 constexpr int passCount(const GemmSpec& spec) {
+    if (spec.pipeline == Pipeline::Specialized)
+        return 1;
     return spec.k_batch > 1 || spec.tile_partitioner == TilePartitioner::StreamK ? 2 : 1;
 }
 
@@ -155,7 +158,9 @@ constexpr LaunchPlan plan(const GemmSpec& spec, const GemmProblem& problem, int 
         return {};
     if (spec.pipeline == Pipeline::Specialized) {
         const long_index_t units = compute_units > 2 ? compute_units & -2 : 2;
-        return {1, {GridDim{static_cast<unsigned>(tiles < units ? tiles : units)}}, 0};
+        const long_index_t workgroups =
+            spec.k_batch > 1 || tiles < units ? tiles * spec.k_batch : units;
+        return {1, {GridDim{static_cast<unsigned>(workgroups)}}, 0};
     }
     const long_index_t partial_bytes = long_index_t{spec.block_tile.m} * spec.block_tile.n * 4;
     if (spec.tile_partitioner == TilePartitioner::StreamK) {

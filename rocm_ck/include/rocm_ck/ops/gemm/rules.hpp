@@ -223,10 +223,10 @@ constexpr bool checkSpecialized(const GemmSpec& spec, TargetSet targets, Rules r
     if (!targets.all_of(
             [](GpuTarget each) { return each == GpuTarget::sm_90 || each == GpuTarget::cpu; }))
         return rules.reject("the Specialized pipeline requires sm_90");
-    if (spec.grouped || spec.k_batch != 1 || spec.lds_stages == 0 ||
+    if (spec.grouped || spec.lds_stages == 0 ||
         (spec.tile_partitioner != TilePartitioner::SpatiallyLocal && sharedOperand(spec) < 0))
         return rules.reject("the Specialized pipeline requires lds_stages and SpatiallyLocal or "
-                            "Paired tiles, and has no groups or split-K");
+                            "Paired tiles, and has no groups");
     if (bits != dataTypeBits(spec.rhs().dtype) || spec.output().layout != Layout::Row ||
         (bits != 16 && !(bits == 8 && runsAlongK(spec, 0) && runsAlongK(spec, 1))))
         return rules.reject("the Specialized pipeline requires a Row output, and operands of 16 "
@@ -237,6 +237,12 @@ constexpr bool checkSpecialized(const GemmSpec& spec, TargetSet targets, Rules r
         return rules.reject("the Specialized pipeline requires 4, 8 or 12 waves down a tile of up "
                             "to 256, with n in multiples of 32 and k of 128 bytes",
                             waves, " and ", tile);
+    const long_index_t partials = long_index_t{spec.k_batch - 1} * tile.m * tile.n * 4;
+    if (spec.k_batch > (sharedOperand(spec) < 0 ? 8 : 1) ||
+        partials > (tile.m + tile.n) * tile.k * bits / 8 * spec.lds_stages)
+        return rules.reject("the Specialized pipeline splits K up to 8 ways, if its tiles are not "
+                            "Paired and its stages can hold the partial sums",
+                            spec.k_batch);
     const bool is_one_column = spec.group_size == 0 || spec.block_size % tile.n == 0;
     return !hasScales(spec) ||
            (bits == 8 && is_one_column && (spec.group_size | spec.lhs_group_size) % 128 == 0) ||

@@ -8,6 +8,9 @@
 
 namespace rocm_ck::detail::gemm {
 
+/// wgmma adds fp8 with 14 bits. Over a shorter K, that errs more than FP32 additions may.
+inline constexpr int kLeastWgmmaDepthOfFp8 = 1024;
+
 /// The rows of an lhs tile that are loaded. The others only reach sums that are thrown away.
 constexpr int loadedRows(const GemmSpec& spec, long_index_t m) {
     const bool is_short = m < spec.block_tile.m && runsAlongK(spec, 0) && sharedOperand(spec) != 0;
