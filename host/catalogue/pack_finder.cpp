@@ -5,7 +5,7 @@
 namespace rocm_ck::host {
 namespace {
 
-constexpr std::string_view kPackExtension = ".kpack";
+constexpr std::string_view kPackSuffix = ".kpack";
 
 /// Where PROCESSOR starts in NAME_PROCESSOR. Both may hold underscores.
 std::size_t processorStart(std::string_view stem) {
@@ -18,7 +18,7 @@ std::size_t processorStart(std::string_view stem) {
 
 std::string_view stemOf(std::string_view path) {
     const std::string_view file = fileNameOf(path);
-    return file.substr(0, file.size() - kPackExtension.size());
+    return file.substr(0, file.size() - kPackSuffix.size());
 }
 
 } // namespace
@@ -75,7 +75,7 @@ FoundPack PackFinder::open(const std::string& path) {
 void PackFinder::surveyFile(const std::string& path, const TargetId* device, Survey& survey) {
     if (path.ends_with(kTuningExtension))
         survey.tuning_files.push_back(path);
-    if (!path.ends_with(kPackExtension))
+    if (!path.ends_with(kPackSuffix))
         return;
     const std::string_view stem = stemOf(path);
     if (!name_.empty() && stem != name_ && stem.substr(0, processorStart(stem)) != name_ + "_")
