@@ -26,7 +26,7 @@ constexpr int kFunctionMaxDynamicShared = 8;
 
 constexpr int kClusterDimensions = 4;
 constexpr int kProgrammaticSerialization = 6;
-constexpr int kPromoteTo256Bytes = 3;
+constexpr int kPromoteTo128Bytes = 2;
 
 class CudaBackend final : public Backend {
 public:
@@ -125,7 +125,7 @@ public:
             static constexpr std::array<std::uint32_t, 4> kEveryElement = {1, 1, 1, 1};
             check(cuda_.tensorMapEncodeTiled(
                       &encoded, type, 4, map.ptr, map.lengths.data(), map.strides.data(),
-                      map.box.data(), kEveryElement.data(), 0, swizzle, kPromoteTo256Bytes, 0),
+                      map.box.data(), kEveryElement.data(), 0, swizzle, kPromoteTo128Bytes, 0),
                   "cuTensorMapEncodeTiled");
         }
     }

@@ -115,18 +115,6 @@ int main() try {
     std::printf("%s\n\n| Launch | librocm_ck | cuLaunchKernel | Ratio |\n|---|--:|--:|--:|\n",
                 kernel.name());
     compare("cuLaunchKernel against itself", device, direct, direct);
-    compare("TEMP ctx", device, direct, [&] {
-        void* c;
-        cuda.ctxGetCurrent(&c);
-        direct();
-    });
-    compare("TEMP extra", device, direct, [&] {
-        size_t n = sizeof hand.parameters;
-        void* x[5] = {(void*)1, parameter, (void*)2, &n, 0};
-        cuda.launchKernel(hand.function, hand.grid.x, hand.grid.y, hand.grid.z,
-                          hand.shape.workgroup_size, 1, 1, hand.shape.lds_bytes, nullptr, nullptr,
-                          x);
-    });
     NamedOperation prepared = operationOf(
         catalog, GemmCall{{operand.data(), DataType::FP16, {kSize, kSize}, {kSize, 1}},
                           {operand.data(), DataType::FP16, {kSize, kSize}, {1, kSize}},

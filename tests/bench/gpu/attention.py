@@ -1,4 +1,4 @@
-"""Attention against PyTorch's FlashAttention-2 back end, forward and backward."""
+"""Attention against PyTorch's cuDNN and FlashAttention-2 back ends, forward and backward."""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ BATCH, HEADS = 4, 16
 TOP_LEFT_CAUSAL = 1
 flash_forward = torch.ops.aten._scaled_dot_product_flash_attention
 flash_backward = torch.ops.aten._scaled_dot_product_flash_attention_backward
+cudnn_forward = torch.ops.aten._scaled_dot_product_cudnn_attention
+cudnn_backward = torch.ops.aten._scaled_dot_product_cudnn_attention_backward
 
 
 @dataclass
@@ -37,6 +39,14 @@ class Problem:
         inputs = (self.d_out, self.q, self.k, self.v, *self.saved[:6])
         return tuple(flash_backward(*inputs, 0.0, self.causal, *self.saved[6:8]))
 
+    def cudnn_forward(self) -> tuple[torch.Tensor, ...]:
+        return tuple(cudnn_forward(self.q, self.k, self.v, None, True, 0.0, self.causal))
+
+    def cudnn_backward(self) -> Work:
+        out, lse, *lengths, seed, offset, _ = self.cudnn_forward()
+        inputs = (self.d_out, self.q, self.k, self.v, out, lse, seed, offset, None, *lengths)
+        return lambda: cudnn_backward(*inputs, 0.0, self.causal)
+
     def score_args(self, *others: torch.Tensor) -> Args:
         scale = self.head_size**-0.5
         scalars = [scale, scale * math.log2(math.e), HEADS, 1, 1.0, 1.0, 0, 0]
@@ -44,7 +54,9 @@ class Problem:
         return make_args(tensors, [*scalars, -1, 0, TOP_LEFT_CAUSAL])
 
     def forward(self, library: Library) -> Work:
-        launches = {f"fmha_fwd_{self.name}": self.score_args(self.out)}
+        sizes = (BATCH, HEADS, HEADS, self.length, self.length, self.head_size, self.head_size)
+        selected = library.select(library.operations()[f"fmha_fwd_{self.name}"], sizes)
+        launches = {library.name_of(selected): self.score_args(self.out)}
         return checked(library, launches, (self.out, self.lse), self.saved[:2])
 
     def backward(self, library: Library) -> Work:
@@ -59,14 +71,14 @@ class Problem:
         }
         return checked(library, launches, (self.d_q, self.d_k, self.d_v), self.their_backward())
 
-    def report(self, direction: str, products: int, ours: Work, theirs: Work) -> None:
-        times = microseconds({"ours": ours, "theirs": theirs}, repeats=3, rounds=5)
+    def report(self, direction: str, products: int, ours: Work, peers: dict[str, Work]) -> None:
+        times = microseconds({"ours": ours, **peers}, repeats=3, rounds=5)
         scores = BATCH * HEADS * self.length**2 / (2 if self.causal else 1)
         rate = 2e-6 * products * scores * self.head_size / times["ours"]
         print(
             f"{self.name:17} {self.length:5} {direction:8} {times['ours']:8.1f} us"
-            f" {rate:4.0f} TFLOP/s   FlashAttention-2 {times['theirs']:8.1f} us"
-            f"   ratio {times['theirs'] / times['ours']:.2f}"
+            f" {rate:4.0f} TFLOP/s",
+            *(f"  {peer} {times[peer] / times['ours']:.2f}" for peer in peers),
         )
 
 
@@ -106,8 +118,10 @@ def main() -> None:
         (torch.float16, 256, 4096, False),
     ):
         problem = Problem(*sizes)
-        problem.report("forward", 2, problem.forward(library), problem.their_forward)
-        problem.report("backward", 5, problem.backward(library), problem.their_backward)
+        peers: dict[str, Work] = {"FA-2": problem.their_forward, "cuDNN": problem.cudnn_forward}
+        problem.report("forward", 2, problem.forward(library), peers)
+        peers = {"FA-2": problem.their_backward, "cuDNN": problem.cudnn_backward()}
+        problem.report("backward", 5, problem.backward(library), peers)
 
 
 if __name__ == "__main__":

@@ -1,57 +1,80 @@
-"""GEMM against cuBLAS, and the selected kernel against the best installed one."""
+"""GEMM against cuBLAS and cuBLASLt, with the kernel that the library selects."""
 
-import ctypes as c
 import random
 import statistics
 
 import torch
 from harness import Library, Work, make_args, microseconds, relative_error
 
+Size = tuple[int, int, int]
 WORKSPACE_BYTES = 256 << 20
+BLOCK = 128
+# By a kernel's stem: the types of its operands and of its output.
+TYPES = {
+    "f16": (torch.float16, torch.float16),
+    "bf16": (torch.bfloat16, torch.bfloat16),
+    "f16_bias_relu": (torch.float16, torch.float16),
+    "f8ocp": (torch.float8_e4m3fn, torch.float16),
+    "f8ocp_blockscale": (torch.float8_e4m3fn, torch.bfloat16),
+    "i8": (torch.int8, torch.int32),
+}
+# N and K of the linear layers of Llama 3 8B, and of Qwen2.5 3B.
+LAYERS = (
+    (6144, 4096), (4096, 4096), (28672, 4096), (4096, 14336),
+    (2560, 2048), (2048, 2048), (22016, 2048), (2048, 11008),
+)  # fmt: skip
 
 
 class Product:
     """Random operands, and the ways to multiply them."""
 
-    def __init__(self, size: tuple[int, int, int], dtype: torch.dtype, bias: bool = False) -> None:
+    def __init__(self, stem: str, size: Size) -> None:
         m, n, k = self.size = size
-        self.a = torch.randn(m, k, device="cuda", dtype=dtype)
-        self.b = torch.randn(n, k, device="cuda", dtype=dtype).t()
-        self.out = torch.empty(m, n, device="cuda", dtype=dtype)
-        self.bias = torch.randn(n, device="cuda", dtype=dtype).expand(m, n) if bias else None
+        self.stem = stem
+        dtype, out_dtype = TYPES[stem]
+        spread = 30 if dtype == torch.int8 else 1
+        self.a, rows = ((torch.randn(r, k, device="cuda") * spread).to(dtype) for r in (m, n))
+        self.b = rows.t()
+        self.out = torch.empty(m, n, device="cuda", dtype=out_dtype)
+        self.one = torch.ones((), device="cuda")
+        lhs, rhs = self.a.double(), self.b.double()
+        self.others = []
+        if stem == "f8ocp_blockscale":
+            self.others = [torch.rand(r, k // BLOCK, device="cuda") for r in (m, n // BLOCK)]
+            self.others[1] = self.others[1].t()
+            lhs *= self.others[0].repeat_interleave(BLOCK, 1)
+            rhs *= self.others[1].repeat_interleave(BLOCK, 0).repeat_interleave(BLOCK, 1)
+        self.expected = lhs @ rhs
+        if stem == "f16_bias_relu":
+            self.others = [torch.randn(n, device="cuda", dtype=dtype).expand(m, n)]
+            self.expected = (self.expected + self.others[0]).relu()
         self.workspace = torch.empty(WORKSPACE_BYTES, device="cuda", dtype=torch.uint8)
-        self.args = make_args([self.a, self.b, self.out, self.bias])
+        self.args = make_args([self.a, self.b, self.out, *self.others])
         self.args.workspace_ptr = self.workspace.data_ptr()
-        self.expected = self.a.float() @ self.b.float()
-        if self.bias is not None:
-            self.expected = (self.expected + self.bias).relu()
 
-    def cublas(self) -> None:
-        torch.mm(self.a, self.b, out=self.out)
-        if self.bias is not None:
-            self.out.relu_()  # less work than adding the bias too, which favours cuBLAS
+    def theirs(self) -> None:
+        """Without scales for blocks, and without the bias, both of which favours them."""
+        if self.a.dtype == torch.float8_e4m3fn:
+            torch._scaled_mm(self.a, self.b, self.one, self.one, out_dtype=self.out.dtype)
+        elif self.a.dtype == torch.int8:
+            torch._int_mm(self.a, self.b, out=self.out)
+        else:
+            torch.mm(self.a, self.b, out=self.out)
+        if self.stem == "f16_bias_relu":
+            self.out.relu_()
 
-    def ours(self, library: Library, kernel: c.c_void_p) -> Work:
-        """Runs it once, and checks the result."""
-        self.out.fill_(float("nan"))
+    def ours(self, library: Library, operation: int) -> tuple[str, Work]:
+        """Runs the selected kernel once, and checks the result."""
+        kernel = library.select(operation, self.size, WORKSPACE_BYTES)
+        self.out.fill_(-99)
         library.launch(kernel, self.args)
-        if not relative_error(self.out, self.expected) < torch.finfo(self.out.dtype).eps:
+        allowed = torch.finfo(self.out.dtype).eps if self.out.is_floating_point() else 0
+        if not relative_error(self.out, self.expected) <= allowed:
             raise SystemExit(f"{library.name_of(kernel)} is wrong at {self.size}")
-        return lambda: library.launch(kernel, self.args)
+        return library.name_of(kernel), lambda: library.launch(kernel, self.args)
 
 
-def against_cublas(library: Library, operation: int, product: Product) -> None:
-    kernel = library.select(operation, product.size, WORKSPACE_BYTES)
-    times = microseconds({"ours": product.ours(library, kernel), "cuBLAS": product.cublas})
-    m, n, k = product.size
-    print(
-        f"{m:5} {n:5} {k:5}  {library.name_of(kernel):28} {times['ours']:8.1f} us"
-        f" {2e-6 * m * n * k / times['ours']:6.0f} TFLOP/s   cuBLAS {times['cuBLAS']:8.1f} us"
-        f"   ratio {times['cuBLAS'] / times['ours']:.2f}"
-    )
-
-
-def random_sizes(count: int, seed: int) -> list[tuple[int, int, int]]:
+def random_sizes(count: int, seed: int) -> list[Size]:
     """Spread evenly over the orders of magnitude, and not powers of two but by chance."""
     draw = random.Random(seed)
 
@@ -64,40 +87,48 @@ def random_sizes(count: int, seed: int) -> list[tuple[int, int, int]]:
     ]
 
 
-def selection(library: Library, operation: int, names: list[str]) -> None:
-    losses, ratios = [], []
-    for size in random_sizes(40, seed=1):
-        product = Product(size, torch.float16)
-        contenders: dict[str, Work] = {"cuBLAS": product.cublas}
-        for name in names:
-            kernel = library.load(name)
-            if library.workspace_size(kernel, size) <= WORKSPACE_BYTES:
-                contenders[name] = product.ours(library, kernel)
-        times = microseconds(contenders, repeats=4, rounds=3)
-        chosen = times[library.name_of(library.select(operation, size, WORKSPACE_BYTES))]
-        ratios.append(times.pop("cuBLAS") / chosen)
-        losses.append(chosen / min(times.values()))
-    print(
-        f"{len(losses)} random sizes: the selected kernel takes"
-        f" {statistics.geometric_mean(losses):.3f} of the best one's time"
-        f" (worst {max(losses):.2f}), and reaches {statistics.geometric_mean(ratios):.2f} of cuBLAS"
-    )
+class Race:
+    def __init__(self) -> None:
+        self.library = Library()
+        self.operations = self.library.operations()
+
+    def run(self, stem: str, size: Size, repeats: int, rounds: int) -> tuple[float, str]:
+        """Their time over ours, and a line that tells of it."""
+        product = Product(stem, size)
+        name, work = product.ours(self.library, self.operations[f"gemm_{stem}_small"])
+        times = microseconds({"ours": work, "theirs": product.theirs}, repeats, rounds)
+        m, n, k = size
+        ratio = times["theirs"] / times["ours"]
+        return ratio, (
+            f"{m:5} {n:5} {k:5}  {name:42} {times['ours']:8.1f} us"
+            f" {2e-6 * m * n * k / times['ours']:6.0f} TFLOP/s   theirs {times['theirs']:8.1f} us"
+            f"   ratio {ratio:.2f}"
+        )
+
+    def one(self, stem: str, size: Size) -> None:
+        print(self.run(stem, size, 10, 7)[1])
+
+    def many(self, stem: str, label: str, sizes: list[Size]) -> None:
+        results = [self.run(stem, size, 4, 3) for size in sizes]
+        mean = statistics.geometric_mean(ratio for ratio, _ in results)
+        print(f"{stem}, {len(sizes)} {label}: geometric mean {mean:.2f}; the worst is")
+        print(min(results)[1])
 
 
 def main() -> None:
-    library = Library()
-    operations = library.operations()
-    f16, bf16, fused = (
-        operations[f"gemm_{stem}_small"] for stem in ("f16", "bf16", "f16_bias_relu")
-    )
+    race = Race()
     print(torch.cuda.get_device_name())
-    against_cublas(library, f16, Product((4096, 4096, 4096), torch.float16))
-    against_cublas(library, bf16, Product((4096, 4096, 4096), torch.bfloat16))
-    for m in (1, 2, 4, 8, 16):
-        against_cublas(library, f16, Product((m, 8192, 8192), torch.float16))
+    for stem in ("f16", "bf16", "f8ocp", "f8ocp_blockscale", "i8"):
+        race.one(stem, (4096, 4096, 4096))
+    for m in (1, 4, 16):
+        race.one("f16", (m, 8192, 8192))
     for edge in (128, 256, 512, 768, 1024):
-        against_cublas(library, fused, Product((edge, edge, edge), torch.float16, bias=True))
-    selection(library, f16, [name for name, key in operations.items() if key == f16])
+        race.one("f16_bias_relu", (edge, edge, edge))
+    race.many("f16", "random sizes", random_sizes(40, seed=1))
+    tokens = (1, 8, 32, 128, 512, 2048, 8192)
+    race.many("bf16", "layers", [(m, *layer) for layer in LAYERS for m in tokens])
+    for stem in ("f8ocp", "f8ocp_blockscale", "i8"):
+        race.many(stem, "layers", [(m, *layer) for layer in LAYERS for m in tokens[2:6]])
 
 
 if __name__ == "__main__":

@@ -36,7 +36,8 @@ class SpecializedGemm {
                                    32, detail::MatrixUnit::WaveGroup>;
     /// wgmma adds fp8 with too few bits for an FP32 accumulator, so it adds only 128 at a time.
     static constexpr bool kIsFp8 = isOcp(Lhs::kType);
-    static constexpr bool kPromotes = kIsFp8 || detail::gemm::hasScales(Spec);
+    static constexpr bool kIsScaled = detail::gemm::hasScales(Spec);
+    static constexpr bool kPromotes = kIsFp8 || kIsScaled;
     using Total = std::conditional_t<kPromotes, typename ProductOf<kTile>::template Like<float>,
                                      ProductOf<kTile>>;
     using Writer = OutputWriter<Spec, typename Total::Sum>;
@@ -266,7 +267,9 @@ private:
                 if (index == 0) {
                     unrolled<kPieces * Piece::kRows>([&](int i) {
                         scales[i / Piece::kRows][i % Piece::kRows] =
-                            of_rows[i / Piece::kRows][i % Piece::kRows] * of_cols[i / Piece::kRows];
+                            (kIsScaled ? settled(of_rows[i / Piece::kRows][i % Piece::kRows]) *
+                                             of_cols[i / Piece::kRows]
+                                       : 1);
                     });
                     loadScales(step + 1);
                 }

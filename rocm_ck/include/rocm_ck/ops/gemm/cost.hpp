@@ -4,6 +4,7 @@
 
 #include <rocm_ck/matrix_instruction.hpp>
 #include <rocm_ck/ops/gemm/problem.hpp>
+#include <rocm_ck/ops/gemm/specialized.hpp>
 
 namespace rocm_ck::detail::gemm {
 
@@ -43,6 +44,62 @@ constexpr StepCost stepCost(const GemmSpec& spec, long_index_t m, const TargetIn
             spec.pipeline == Pipeline::V1 ? multiplying + loading : longer(multiplying, loading)};
 }
 
+/// One step of a specialized kernel, while `active` workgroups run.
+constexpr double specializedStep(const GemmSpec& spec, const GemmProblem& problem, double rows,
+                                 double active) {
+    constexpr double kMultiplyBytesPerCycle = 5240;
+    constexpr double kLdsBytesPerCycle = 187;
+    constexpr double kCacheBytesPerCycle = 6450;
+    constexpr double kLoadBytesPerCycle = 200;
+    const auto [m, n, k] = spec.block_tile;
+    const int element_bytes = dataTypeBits(spec.lhs().dtype) / 8;
+    const double depth = k * element_bytes;
+
+    double multiply = depth * m * n / kMultiplyBytesPerCycle;
+    if (isOcp(spec.lhs().dtype)) // a lone group of waves stops multiplying while it adds
+        multiply *= problem.k < kLeastWgmmaDepthOfFp8 ? 5 : (spec.block_waves.m == 4 ? 2.07 : 1.29);
+    const double in_lds = (m + n * m / 64.0 + rows + n) * depth / kLdsBytesPerCycle;
+    const int shared = sharedOperand(spec);
+    const long_index_t pitch = (problem.lhs_stride != 0 ? problem.lhs_stride : problem.k) & 127;
+    const double straddling = pitch * element_bytes % 128 != 0 ? 2.2 : 1;
+    const double load = (rows / (shared == 0 ? 2 : 1) + n / (shared == 1 ? 2.0 : 1)) * depth *
+                        straddling * longer(1 / kLoadBytesPerCycle, active / kCacheBytesPerCycle);
+
+    // The three overlap, but not wholly: this is the fourth root of their fourth powers' sum.
+    const auto fourth = [](double x) { return x * x * x * x; };
+    const double sum = fourth(multiply) + fourth(in_lds) + fourth(load);
+    double root = longer(multiply, longer(in_lds, load));
+    for (int i = 0; i < 3; ++i)
+        root *= (3 + sum / fourth(root)) / 4;
+    return root * (shared >= 0 ? 1.02 : 1) * (suitsBulkCopies(spec, problem) ? 1 : 50);
+}
+
+constexpr double specializedCost(const GemmSpec& spec, const GemmProblem& problem,
+                                 long_index_t tiles, const TargetInfo& target) {
+    constexpr double kLaunchCycles = 4080;
+    constexpr double kTileCycles = 775;
+    constexpr double kCyclesPerStoredByte = 0.115;
+    constexpr double kSplitCycles = 1990;
+    constexpr double kCyclesPerPartialSum = 0.128;
+    // The other pipelines' model leaves out so much more of their time.
+    constexpr double kCommonScale = 0.7;
+    const int splits = spec.k_batch;
+    // Large clusters do not fill every group of compute units.
+    const long_index_t units =
+        splits > 2 ? ceilDiv(target.compute_units * 10, 11) : target.compute_units;
+    const auto rounds = static_cast<double>(ceilDiv(tiles * splits, units));
+    const auto rows =
+        static_cast<double>(problem.m < spec.block_tile.m ? problem.m : spec.block_tile.m);
+    const double area = rows * spec.block_tile.n;
+    const double step =
+        specializedStep(spec, problem, rows, static_cast<double>(tiles * splits) / rounds);
+    const double tile = static_cast<double>(ceilDiv(stepsPerTile(spec, problem.k), splits)) * step +
+                        kTileCycles +
+                        area * dataTypeBits(spec.output().dtype) / 8 * kCyclesPerStoredByte +
+                        (splits > 1 ? kSplitCycles + splits * area * kCyclesPerPartialSum : 0);
+    return kCommonScale * (kLaunchCycles + rounds * tile);
+}
+
 constexpr double cost(const GemmSpec& spec, const GemmProblem& problem, const TargetInfo& target) {
     constexpr double kStoresPerCycle = 4.7;
     constexpr double kPartialSumsPerCycle = 0.6;
@@ -53,6 +110,9 @@ constexpr double cost(const GemmSpec& spec, const GemmProblem& problem, const Ta
 
     const Grid grid = tileGrid(spec, problem);
     const long_index_t tiles = grid.x * grid.y * grid.z;
+    // Without a problem, prefer a kernel that is fast on any strides.
+    if (spec.pipeline == Pipeline::Specialized)
+        return tiles == 0 ? 1 : specializedCost(spec, problem, tiles, target);
     if (tiles == 0)
         return 0;
     const bool streams = spec.tile_partitioner == TilePartitioner::StreamK;
