@@ -66,6 +66,7 @@ set_target_properties(rocm_ck_host PROPERTIES
 rocm_ck_export_only(rocm_ck_host api/exports.map)
 
 add_subdirectory(ops)
+add_subdirectory(check)
 target_link_libraries(rocm_ck_checks PRIVATE "${ROCM_CK_CSV}")
 
 add_library(rocm_ck_split_finder STATIC compat/split_finder.cpp)

@@ -1,9 +1,9 @@
 // Runs installed kernels against their references.
+#include "check/checks.hpp"
+#include "check/table_tensors.hpp"
 #include "cli/kernels_on_device.hpp"
 #include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
-#include "ops/checks.hpp"
-#include "ops/table_tensors.hpp"
 
 namespace rocm_ck::cli {
 

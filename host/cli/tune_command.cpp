@@ -2,13 +2,13 @@
 #include "backend/backend.hpp"
 #include "base/output_file.hpp"
 #include "catalogue/tuning.hpp"
+#include "check/random_memory.hpp"
+#include "check/shape_list.hpp"
+#include "check/table_tensors.hpp"
 #include "cli/kernels_on_device.hpp"
 #include "cli/machine_commands.hpp"
 #include "cli/output.hpp"
 #include "cli/stopwatch.hpp"
-#include "ops/random_memory.hpp"
-#include "ops/shape_list.hpp"
-#include "ops/table_tensors.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Attention through its public header, with the shipped kernels, on the best device.
-#include "ops/fmha/trial.hpp"
+#include "check/fmha/trial.hpp"
 
 #include <rocm_ck/attention.hpp>
 

@@ -1,5 +1,5 @@
 // Prints problems and the reference's results for against_pytorch.py, as one JSON object a line.
-#include "ops/fmha/trial.hpp"
+#include "check/fmha/trial.hpp"
 
 #include <iostream>
 

@@ -1,6 +1,6 @@
 // Lets operator_references.py call the references of `rocm-ck check` on one row.
-#include "ops/elementwise/reference.hpp"
-#include "ops/rowwise/reference.hpp"
+#include "check/elementwise/reference.hpp"
+#include "check/rowwise/reference.hpp"
 
 using namespace rocm_ck;
 using namespace rocm_ck::host;

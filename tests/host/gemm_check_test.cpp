@@ -1,7 +1,7 @@
 // Does `check` tell a right GEMM from a wrong one? A plain GEMM, written here from the manual's
 // account of Args, gives it both kinds of result.
 #include "../../rocm_ck/tests/random_gemm.hpp"
-#include "ops/gemm/trial_tensors.hpp"
+#include "check/gemm/trial_tensors.hpp"
 
 #include <rocm_ck/narrow_types.hpp>
 

@@ -3,7 +3,7 @@
 //
 // ROCM_CK_TEST_DEVICE=cuda:0 or hip:0 runs them on a GPU instead, which needs 9 GB for each tensor.
 #include "base/environment.hpp"
-#include "ops/gemm/trial_tensors.hpp"
+#include "check/gemm/trial_tensors.hpp"
 
 #include <rocm_ck/host.hpp>
 

@@ -1,9 +1,9 @@
 #include "base/target_id.hpp"
 #include "catalogue/pack_finder.hpp"
 #include "catalogue/tuning.hpp"
+#include "check/gemm/reference.hpp"
+#include "check/shape_list.hpp"
 #include "object/code_object.hpp"
-#include "ops/gemm/reference.hpp"
-#include "ops/shape_list.hpp"
 #include "support/scratch.hpp"
 
 #include <gmock/gmock.h>

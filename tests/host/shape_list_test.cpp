@@ -1,6 +1,6 @@
 // Lists that look like other lists. parsers_test.cpp has the ordinary ones.
 #include "base/error.hpp"
-#include "ops/shape_list.hpp"
+#include "check/shape_list.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 // Packed tensors on the best device, for testing whole operations.
 #pragma once
 
-#include "ops/test_tensor.hpp"
+#include "check/test_tensor.hpp"
 #include "three_steps.hpp"
 
 #include <rocm_ck/host_family.hpp>

@@ -1,8 +1,8 @@
 // Checks a GEMM kernel on a few problems that reach its edges.
 #include "base/text.hpp"
-#include "ops/checks.hpp"
-#include "ops/gemm/trial_tensors.hpp"
-#include "ops/gemm/trials.hpp"
+#include "check/checks.hpp"
+#include "check/gemm/trial_tensors.hpp"
+#include "check/gemm/trials.hpp"
 
 namespace rocm_ck::host {
 namespace {

@@ -1,7 +1,7 @@
 // One element of an elementwise op in double precision, with a bound on the error of fp32.
 #pragma once
 
-#include "ops/strided_tensor.hpp"
+#include "check/strided_tensor.hpp"
 
 #include <rocm_ck/ops/elementwise/elementwise_spec.hpp>
 

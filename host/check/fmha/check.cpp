@@ -1,6 +1,6 @@
 // Checks each attention kernel alone, on a few problems that reach its edges.
-#include "ops/checks.hpp"
-#include "ops/fmha/trial.hpp"
+#include "check/checks.hpp"
+#include "check/fmha/trial.hpp"
 
 #include <functional>
 

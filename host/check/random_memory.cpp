@@ -1,4 +1,4 @@
-#include "ops/random_memory.hpp"
+#include "check/random_memory.hpp"
 
 #include <rocm_ck/narrow_types.hpp>
 

@@ -1,7 +1,7 @@
 // Tensors of any shape and strides, for checking kernels that compute in fp32 and round once.
 #pragma once
 
-#include "ops/test_tensor.hpp"
+#include "check/test_tensor.hpp"
 
 #include <limits>
 #include <string>

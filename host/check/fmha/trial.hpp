@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.hpp"
-#include "ops/fmha/reference.hpp"
+#include "check/fmha/reference.hpp"
 #include "ops/fmha/steps.hpp"
 
 #include <rocm_ck/attention_types.hpp>

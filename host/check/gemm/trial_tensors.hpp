@@ -1,8 +1,8 @@
 // The tensors of one GEMM trial: random inputs, a poisoned output, and the verdict on that output.
 #pragma once
 
-#include "ops/gemm/trials.hpp"
-#include "ops/test_tensor.hpp"
+#include "check/gemm/trials.hpp"
+#include "check/test_tensor.hpp"
 
 #include <optional>
 #include <string>

@@ -1,7 +1,7 @@
 // Checks an elementwise kernel on a few shapes and strides that reach its edges.
 #include "base/text.hpp"
-#include "ops/checks.hpp"
-#include "ops/elementwise/reference.hpp"
+#include "check/checks.hpp"
+#include "check/elementwise/reference.hpp"
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // Checks the row-wise kernels on a few problems that reach their edges.
 #include "base/text.hpp"
-#include "ops/checks.hpp"
-#include "ops/rowwise/reference.hpp"
+#include "check/checks.hpp"
+#include "check/rowwise/reference.hpp"
 
 #include <rocm_ck/ops/rowwise/topk_softmax_spec.hpp>
 

@@ -1,4 +1,4 @@
-#include "ops/gemm/trials.hpp"
+#include "check/gemm/trials.hpp"
 
 #include "base/text.hpp"
 

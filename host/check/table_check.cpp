@@ -1,7 +1,7 @@
 // Checks a kernel of any family on the tensors that its table implies.
-#include "ops/checks.hpp"
-#include "ops/strided_tensor.hpp"
-#include "ops/table_tensors.hpp"
+#include "check/checks.hpp"
+#include "check/strided_tensor.hpp"
+#include "check/table_tensors.hpp"
 
 #include <cmath>
 #include <list>

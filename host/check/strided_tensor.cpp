@@ -1,4 +1,4 @@
-#include "ops/strided_tensor.hpp"
+#include "check/strided_tensor.hpp"
 
 #include "base/text.hpp"
 

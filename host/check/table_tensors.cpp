@@ -1,4 +1,4 @@
-#include "ops/table_tensors.hpp"
+#include "check/table_tensors.hpp"
 
 #include "catalogue/families.hpp"
 

@@ -1,7 +1,7 @@
-#include "ops/gemm/trial_tensors.hpp"
+#include "check/gemm/trial_tensors.hpp"
 
 #include "base/text.hpp"
-#include "ops/gemm/reference.hpp"
+#include "check/gemm/reference.hpp"
 
 #include <rocm_ck/ops/gemm/preshuffle.hpp>
 

@@ -1,4 +1,4 @@
-#include "ops/checks.hpp"
+#include "check/checks.hpp"
 
 namespace rocm_ck::host {
 
@@ -6,14 +6,14 @@ namespace rocm_ck::host {
     namespace folder {                                                                             \
     CheckKernel checkFor(std::string_view family);                                                 \
     }
-#include "op_folders.inc"
+#include "check_folders.inc"
 #undef ROCM_CK_OP_FOLDER
 
 CheckKernel checkFor(std::string_view family) {
 #define ROCM_CK_OP_FOLDER(folder)                                                                  \
     if (const CheckKernel check = folder::checkFor(family))                                        \
         return check;
-#include "op_folders.inc"
+#include "check_folders.inc"
     return nullptr;
 }
 

@@ -1,7 +1,7 @@
-#include "ops/shape_list.hpp"
+#include "check/shape_list.hpp"
 
 #include "base/error.hpp"
-#include "ops/spreadsheet.hpp"
+#include "check/spreadsheet.hpp"
 
 #include <algorithm>
 #include <optional>

@@ -2,7 +2,7 @@
 // on the error of a kernel that sums in FP32 and rounds P and dS to the dtype for their products.
 #pragma once
 
-#include "ops/test_tensor.hpp"
+#include "check/test_tensor.hpp"
 
 #include <rocm_ck/ops/fmha/dropout.hpp>
 #include <rocm_ck/ops/fmha_bwd/common.hpp>

@@ -1,7 +1,7 @@
 // One GEMM element in double precision, with the most that a correct kernel may differ from it.
 #pragma once
 
-#include "ops/test_tensor.hpp"
+#include "check/test_tensor.hpp"
 
 #include <rocm_ck/gemm_spec.hpp>
 

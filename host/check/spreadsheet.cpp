@@ -1,4 +1,4 @@
-#include "ops/spreadsheet.hpp"
+#include "check/spreadsheet.hpp"
 
 #include "base/error.hpp"
 

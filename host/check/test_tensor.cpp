@@ -1,4 +1,4 @@
-#include "ops/test_tensor.hpp"
+#include "check/test_tensor.hpp"
 
 #include <rocm_ck/narrow_types.hpp>
 

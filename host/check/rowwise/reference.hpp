@@ -2,7 +2,7 @@
 // `depth` is the most additions that any term of a sum goes through.
 #pragma once
 
-#include "ops/strided_tensor.hpp"
+#include "check/strided_tensor.hpp"
 
 #include <rocm_ck/ops/rowwise/reduce_spec.hpp>
 #include <rocm_ck/ops/rowwise/rowwise_spec.hpp>
