@@ -50,6 +50,32 @@ TEST(Refusals, GroupsWithoutWeightsOfTheirOwn) {
                 IsRefused("stride of 1"));
 }
 
+TEST(Refusals, AShapeThatWasAcceptedIsCheckedAgainstItsNewPointers) {
+    const Array memory(FP16, {8, 8, 8}, {1});
+    const Kernel kernel = catalog().load(device(), "gemm_f16_small").value();
+    const auto launch = [&](const void* a, const void* c, long_index_t pitch = 8) {
+        return kernel.launch(Arguments(kPlain)
+                                 .tensor("a", a, {8, 8}, {pitch, 1})
+                                 .tensor("b", halves(memory), {8, 8})
+                                 .tensor("c", c, {8, 8}, {pitch, 1}));
+    };
+    // All on multiples of 16 bytes and no more, so that only their distances differ.
+    const auto place = [&](int index) { return halves(memory) + 8 + 16 * index; };
+    EXPECT_THAT(launch(place(8), place(16)), Succeeds());
+    EXPECT_THAT(launch(place(8), place(12)), Succeeds());
+    for (const int overlapping : {3, 5, 8, 11})
+        EXPECT_THAT(launch(place(8), place(overlapping)), IsRefused("overlaps another"));
+    EXPECT_THAT(launch(place(8), nullptr), IsRefused("null pointer"));
+    EXPECT_THAT(launch(place(8), reinterpret_cast<const char*>(place(16)) + 1),
+                IsRefused("not aligned"));
+    EXPECT_THAT(launch(place(8), place(16), 4), IsRefused("overlaps itself"));
+
+    // Interleaved rows are accepted at one distance, which says nothing about another.
+    EXPECT_THAT(launch(place(8), place(9), 32), Succeeds());
+    EXPECT_THAT(launch(place(9), place(10), 32), Succeeds());
+    EXPECT_THAT(launch(place(8), place(10), 32), IsRefused("overlaps another"));
+}
+
 TEST(Refusals, OutputsThatOverlap) {
     const Array in(FP16, {8, 8}, {1});
     Array wide(FP16, {8, 16}, {1});

@@ -3,6 +3,7 @@
 
 #include <rocm_ck/declared_family.hpp>
 #include <rocm_ck/detail/family_adapter.hpp>
+#include <rocm_ck/detail/launch_memo.hpp>
 #include <rocm_ck/request_fields.hpp>
 #include <rocm_ck/tensor_map.hpp>
 
@@ -13,12 +14,18 @@ class DeclaredAdapter {
     using Traits = Family<Spec>;
     using Problem = typename Traits::Problem;
 
+    struct Planned {
+        Problem problem;
+        PlanOf<Spec> plan;
+    };
+
     struct Opened {
         explicit Opened(const Spec& decoded)
-            : spec(decoded), table(Traits::table(decoded)), slots(table.slots()) {}
+            : spec(decoded), table(Traits::table(decoded)), slots(table.slots()), memo(slots) {}
         Spec spec;
         FamilyTable table;
         Slots slots;
+        mutable LaunchMemo<Planned> memo;
     };
     using Base = AdapterBase<Spec, Opened>;
 
@@ -51,12 +58,12 @@ class DeclaredAdapter {
         });
     }
 
-    template <class Parameters>
-    static void addParameters(const Parameters& parameters, rocm_ck_step& step,
-                              rocm_ck_steps& out) {
+    /// Made in place, since a copy would be a good part of a launch's cost.
+    template <class Make, class Parameters = std::invoke_result_t<Make>>
+    static void addParameters(Make make, rocm_ck_step& step, rocm_ck_steps& out) {
         static_assert(std::is_trivially_copyable_v<Parameters>, "parameters are copied as bytes");
-        new (out.parameters + step.parameter_offset) Parameters(parameters);
-        step.parameter_size = sizeof parameters;
+        new (out.parameters + step.parameter_offset) Parameters(make());
+        step.parameter_size = sizeof(Parameters);
     }
 
     template <class Plain, std::size_t Count>
@@ -65,7 +72,7 @@ class DeclaredAdapter {
         WithTensorMaps<Plain, Count> mapped{maps, plain, {}};
         for (std::size_t i = 0; i < Count; ++i)
             mapped.is_mapped[i] = maps[i].ptr != nullptr;
-        addParameters(mapped, step, out);
+        addParameters([&] { return mapped; }, step, out);
         step.tensor_maps = Count;
     }
 
@@ -101,11 +108,31 @@ class DeclaredAdapter {
             }
             if constexpr (parameterBytes<Spec>() > 0) {
                 if (step.tensor_maps == 0)
-                    addParameters(lowerStep<Step>(spec, args, problem, plan), step, out);
+                    addParameters([&] { return lowerStep<Step>(spec, args, problem, plan); }, step,
+                                  out);
             }
         }
         if constexpr (Step + 1 < kStepCount<Spec>)
             addSteps<Step + 1, Offset + roomFor<Step>()>(spec, args, problem, plan, out);
+    }
+
+    __attribute__((flatten, noinline)) static rocm_ck_status
+    checkAndPlan(const Opened& known, const Args& args, const std::uint8_t* scalar_types,
+                 std::int32_t compute_units, Planned& out, char* message) {
+        return explained(message, [&](Rules rules) {
+            TableChecks checks(known.table, args, rules);
+            if (!checkScalarTypes(known.slots, scalar_types, rules) ||
+                !readDeclaredProblem(known.spec, checks, args, out.problem, rules))
+                return ROCM_CK_INVALID_ARGUMENT;
+            if (!Traits::canRun(known.spec, out.problem, rules))
+                return ROCM_CK_UNSUPPORTED_PROBLEM;
+            out.plan = Traits::plan(known.spec, out.problem, compute_units);
+            if (!checks.addresses(out.plan.workspace_bytes))
+                return ROCM_CK_INVALID_ARGUMENT;
+            known.memo.remember(args, compute_units, known.table, checks, out.plan.workspace_bytes,
+                                out);
+            return ROCM_CK_OK;
+        });
     }
 
     __attribute__((flatten)) static rocm_ck_status
@@ -113,22 +140,17 @@ class DeclaredAdapter {
           std::int32_t compute_units, rocm_ck_steps* out, char* message) {
         const Args& args = argsOf(c_args);
         const Opened& known = Base::opened(spec);
-        return explained(message, [&](Rules rules) {
-            TableChecks checks(known.table, args, rules);
-            Problem problem;
-            if (!checkScalarTypes(known.slots, scalar_types, rules) ||
-                !readDeclaredProblem(known.spec, checks, args, problem, rules))
-                return ROCM_CK_INVALID_ARGUMENT;
-            if (!Traits::canRun(known.spec, problem, rules))
-                return ROCM_CK_UNSUPPORTED_PROBLEM;
-            const PlanOf<Spec> plan = Traits::plan(known.spec, problem, compute_units);
-            if (!checks.addresses(plan.workspace_bytes))
-                return ROCM_CK_INVALID_ARGUMENT;
-            out->count = 0;
-            out->workspace_bytes = plan.workspace_bytes;
-            addSteps(known.spec, args, problem, plan, *out);
-            return ROCM_CK_OK;
-        });
+        Planned planned;
+        if (!checkScalarTypes(known.slots, scalar_types, silentRules()) ||
+            !known.memo.recall(args, compute_units, planned))
+            if (const rocm_ck_status status =
+                    checkAndPlan(known, args, scalar_types, compute_units, planned, message);
+                status != ROCM_CK_OK)
+                return status;
+        out->count = 0;
+        out->workspace_bytes = planned.plan.workspace_bytes;
+        addSteps(known.spec, args, planned.problem, planned.plan, *out);
+        return ROCM_CK_OK;
     }
 
     static constexpr bool kReadsFields =

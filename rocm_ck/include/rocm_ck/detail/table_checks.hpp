@@ -24,6 +24,14 @@ constexpr void describe(Verdict& verdict, const ShapeText& shape) {
 
 class TableChecks {
 public:
+    /// Zeros, for a tensor without bytes.
+    struct ByteRange {
+        std::uint64_t first;
+        std::uint64_t end;
+
+        bool meets(const ByteRange& other) const { return first < other.end && other.first < end; }
+    };
+
     TableChecks(const FamilyTable& table, const Args& args, Rules rules)
         : table_(table), args_(args), rules_(rules) {}
 
@@ -64,18 +72,13 @@ public:
         return true;
     }
 
+    /// After shapes(): of an entry of the table.
+    const ByteRange& rangeOf(int entry) const { return at(ranges_, entry); }
+
 private:
     using Placement = TensorEntry::Placement;
     /// No address space is as large, and sums of a few such reaches cannot overflow.
     static constexpr std::uint64_t kMaxReach = std::uint64_t{1} << 58;
-
-    /// Zeros, for a tensor without bytes.
-    struct ByteRange {
-        std::uint64_t first;
-        std::uint64_t end;
-
-        bool meets(const ByteRange& other) const { return first < other.end && other.first < end; }
-    };
 
     /// Accepts, in few instructions, a tensor that is neither empty nor strided strangely. It
     /// leaves all others, and all reasons, to checkTensor().
