@@ -24,6 +24,7 @@ constexpr HopperGemm kVariants[] = {
     {"gemm_f8ocp_blockscale_bulk_256x128_paired", kBlockScaled, {256, 128, 128}, kPaired},
     {"gemm_f8ocp_blockscale_bulk_128x128", kBlockScaled, {128, 128, 128}},
     {"gemm_f8ocp_blockscale_bulk_64x64", kBlockScaled, {64, 64, 256}},
+    {"gemm_f8ocp_blockscale_bulk_64x64_split4", kBlockScaled, {64, 64, 256}, 4},
     {"gemm_i8_bulk_128x256_paired", kInt8, {128, 256, 128}, kPaired},
     {"gemm_i8_bulk_128x128", kInt8, {128, 128, 128}},
     {"gemm_i8_bulk_64x64", kInt8, {64, 64, 256}},

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <rocm_ck/device/gemm/output.hpp>
-#include <rocm_ck/device/gemm/scales.hpp>
+#include <rocm_ck/device/gemm/panel_scales.hpp>
 #include <rocm_ck/device/tile/cluster_split.hpp>
 #include <rocm_ck/device/tile/wave_epilogue.hpp>
 
@@ -36,8 +36,7 @@ class SpecializedGemm {
                                    32, detail::MatrixUnit::WaveGroup>;
     /// wgmma adds fp8 with too few bits for an FP32 accumulator, so it adds only 128 at a time.
     static constexpr bool kIsFp8 = isOcp(Lhs::kType);
-    static constexpr bool kIsScaled = detail::gemm::hasScales(Spec);
-    static constexpr bool kPromotes = kIsFp8 || kIsScaled;
+    static constexpr bool kPromotes = kIsFp8 || detail::gemm::hasScales(Spec);
     using Total = std::conditional_t<kPromotes, typename ProductOf<kTile>::template Like<float>,
                                      ProductOf<kTile>>;
     using Writer = OutputWriter<Spec, typename Total::Sum>;
@@ -215,7 +214,6 @@ private:
             ring.release(earlier);
     }
 
-    static constexpr int kPanelDepth = 128;
     static constexpr int kPieces = kTile.k / kPanelDepth * Total::kBands;
 
     /// One band of rows and one panel at a time. While a group of waves adds, the other multiplies.
@@ -223,28 +221,10 @@ private:
     ROCM_CK_DEVICE void promote(Ring& ring, Total& total, OutputTile tile) const {
         constexpr int kBandRows = Total::kBandRows;
         using Piece = ProductOf<Dim3{kBandRows, kTile.n, kPanelDepth}>;
-        tile.row = smaller(tile.row, args_.m - 1);
-        tile.col = smaller(tile.col, args_.n - 1);
-        float of_rows[kPieces][Piece::kRows];
-        float of_cols[kPieces];
-        const auto loadScales = [&](int step) __attribute__((always_inline)) {
-            unrolled<kPieces>([&](int index) {
-                const int k =
-                    smaller(step * kTile.k + index / Total::kBands * kPanelDepth, args_.k - 1);
-                of_cols[index] = Scales<Spec, 1>(args_, tile).value(0, k);
-                unrolled<Piece::kRows>([&](int i) {
-                    of_rows[index][i] =
-                        Scales<Spec, 0>(args_, tile)
-                            .value(total.row(index % Total::kBands * Piece::kRows + i), k);
-                });
-            });
-        };
-        if (begin_ < end_)
-            loadScales(begin_);
+        PanelScales<Spec, Total> scales(args_, tile, total, begin_ * kTile.k);
         Piece piece;
 #pragma nounroll
         for (int step = begin_; step < end_; ++step, ring.advance()) {
-            float scales[kPieces][Piece::kRows];
             ring.awaitFull();
             unrolled<kPieces>([&](int index) {
                 const int panel = index / Total::kBands;
@@ -263,25 +243,19 @@ private:
                 } else {
                     piece.multiply(lhs, rhs);
                 }
-                // The next step's scales have a whole step to arrive in.
-                if (index == 0) {
-                    unrolled<kPieces * Piece::kRows>([&](int i) {
-                        scales[i / Piece::kRows][i % Piece::kRows] =
-                            (kIsScaled ? settled(of_rows[i / Piece::kRows][i % Piece::kRows]) *
-                                             of_cols[i / Piece::kRows]
-                                       : 1);
-                    });
-                    loadScales(step + 1);
-                }
+                if (band == 0)
+                    scales.advance();
+                float of_rows[Piece::kRows];
+                unrolled<Piece::kRows>(
+                    [&](int i) { of_rows[i] = scales[band * Piece::kRows + i]; });
                 if constexpr (!UsesMma)
                     piece.wait();
                 if (index == kPieces - 1)
                     ring.release(ring.stage());
                 piece.forEach([&](int i, int j, auto& sum) {
                     const int row = band * Piece::kRows + i;
-                    total.set(
-                        row, j,
-                        settled(total.get(row, j) + static_cast<float>(sum) * scales[index][i]));
+                    total.set(row, j,
+                              settled(total.get(row, j) + static_cast<float>(sum) * of_rows[i]));
                 });
             });
         }
