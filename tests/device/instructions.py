@@ -114,6 +114,8 @@ def amd_product(kernel: Kernel) -> str:
     if processor == "gfx950" and kernel.has_mx_scales:
         if kernel.name.startswith("gemm_mx") or kernel.spec["wave_tile"]["k"] == 128:
             return "v_mfma_scale_f32_"
+    if processor == "gfx950" and lhs.endswith("OCP") and kernel.spec["wave_tile"]["k"] == 128:
+        return "v_mfma_scale_f32_16x16x128_f8f6f4"
     if processor == "gfx950" and lhs.endswith("FNUZ"):
         lhs = "BF16"  # widened, since its fp8 instructions take the other flavour
 

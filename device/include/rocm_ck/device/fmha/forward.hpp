@@ -4,6 +4,7 @@
 
 #include <rocm_ck/device/export.hpp>
 #include <rocm_ck/device/fmha/online_softmax.hpp>
+#include <rocm_ck/device/fmha/register_forward.hpp>
 #include <rocm_ck/device/fmha/scores.hpp>
 #include <rocm_ck/device/fmha/specialized_forward.hpp>
 #include <rocm_ck/device/fmha/tiles.hpp>
@@ -45,6 +46,7 @@ public:
     static constexpr ForwardTiles kTiles = forwardTiles(Spec);
     static constexpr int kQueries = kTiles.queries;
     static constexpr int kThreads = kQueries / kEdge * kLanes;
+    static constexpr int kLdsBytes = kTiles.bytes(Spec);
 
     ROCM_CK_DEVICE ForwardTile(const ForwardParameters& args, char* lds,
                                const Scoring<Spec>& scoring, int first_query)
@@ -166,8 +168,9 @@ struct KernelFor<Spec> : fmha::SpecializedForward<Spec> {};
 
 template <FmhaFwdSpec Spec>
 struct KernelFor<Spec> {
-    using Tile = fmha::ForwardTile<Spec>;
-    static constexpr KernelShape kShape{Tile::kThreads, fmha::kLanes, Tile::kTiles.bytes(Spec)};
+    using Tile = std::conditional_t<fmha::keepsInRegisters(Spec), fmha::RegisterForwardTile<Spec>,
+                                    fmha::ForwardTile<Spec>>;
+    static constexpr KernelShape kShape{Tile::kThreads, fmha::kLanes, Tile::kLdsBytes};
 
     template <int Pass>
     ROCM_CK_DEVICE static void run(const fmha::ForwardParameters& args, char* lds) {

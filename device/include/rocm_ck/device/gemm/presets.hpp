@@ -56,19 +56,46 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
     }
 }
 
-/// Tiles that fit 64 KiB of LDS and keep out of scratch. The k of each is in bytes.
+/// Whether a step only copies its operands along k and multiplies them, which leaves the most
+/// registers for sums.
+constexpr bool isPlainProduct(const GemmSpec& operation, GpuTarget target) {
+    const auto isCopied = [&](int slot, DataType dtype) {
+        return detail::gemm::runsAlongK(operation, slot) &&
+               detail::gemm::stagedType(operation, slot, target) == dtype;
+    };
+    return !detail::gemm::hasScales(operation) && isCopied(0, operation.lhs().dtype) &&
+           isCopied(1, operation.rhs().dtype);
+}
+
+/// Tiles that fit the target's LDS and keep out of scratch. The k of each is in bytes.
 constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTarget target) {
+    using enum TargetInfo::Matrix;
+    const auto twoStages = [](Dim3 tile, Dim3 waves) {
+        return GemmAlgorithm{.block_tile = tile, .block_waves = waves, .lds_stages = 2};
+    };
+    const TargetInfo& info = targetInfo(target);
     if (size == Size::Skinny)
         return {.block_tile = {16, 64, 256}, .block_waves = {1, 4, 1}};
     if (size == Size::Small)
         return {.block_tile = {64, 64, 64}, .block_waves = {2, 2, 1}};
+    // The more sums a wave has, the less it reads from LDS for each product: see docs/amd.md. The
+    // products of fp32 are too slow for that to matter.
+    if (operation.lhs().dtype != FP32 && isPlainProduct(operation, target)) {
+        const int depth = target == GpuTarget::gfx950 ? 128 : 64;
+        if (size == Size::Medium || info.matrix == Wmma11 || info.matrix == Wmma12)
+            return twoStages({128, 128, depth}, {2, 2, 1});
+        if (target == GpuTarget::gfx908) // 128 sums would leave no accumulation register spare
+            return twoStages({256, 128, depth}, {4, 2, 1});
+        if (info.matrix == Mfma)
+            return twoStages({256, 256, depth}, {2, 4, 1});
+    }
     // Scales double the sums, which on GCN leaves eight waves too few registers.
-    if (targetInfo(target).family == ArchFamily::GCN && detail::gemm::hasScales(operation))
-        return {.block_tile = {64, 128, 64}, .block_waves = {1, 4, 1}, .lds_stages = 2};
+    if (info.family == ArchFamily::GCN && detail::gemm::hasScales(operation))
+        return twoStages({64, 128, 64}, {1, 4, 1});
     // The usual tile would take over 400 registers: see docs/testing.md.
     if (target == GpuTarget::gfx1250 && detail::gemm::hasMxScales(operation))
-        return {.block_tile = {64, 128, 64}, .block_waves = {2, 4, 1}, .lds_stages = 2};
-    return {.block_tile = {128, 128, 64}, .block_waves = {2, 4, 1}, .lds_stages = 2};
+        return twoStages({64, 128, 64}, {2, 4, 1});
+    return twoStages({128, 128, 64}, {2, 4, 1});
 }
 
 struct Gemm {
@@ -85,12 +112,15 @@ struct Gemm {
         GemmSpec operation{};
         if (!detail::gemm::Builder(signature, operation, rules).buildOperation())
             return false;
-        const bool only_measured = size == Size::Tiny || size == Size::Wide || size == Size::Medium;
+        const bool only_measured = size == Size::Tiny || size == Size::Wide ||
+                                   (size == Size::Medium && target == GpuTarget::cpu);
         GemmAlgorithm how = target == GpuTarget::sm_90 || only_measured
                                 ? tilesForNvidia(size, operation)
                                 : tilesForAmd(size, operation, target);
         how.wave_tile =
             wave_tile.k > 0 ? wave_tile : detail::gemm::usualWaveTile(operation, target);
+        if (target == GpuTarget::gfx950 && isOcp(operation.lhs().dtype))
+            how.wave_tile.k = 128; // twice the rate of the shallower instruction
         const int element_bytes = device::larger(dataTypeBits(operation.lhs().dtype) / 8, 1);
         how.block_tile.k = device::larger(how.block_tile.k / element_bytes, how.wave_tile.k);
         how.pipeline = how.lds_stages > 0 ? Pipeline::V4 : Pipeline::V3;
@@ -112,6 +142,10 @@ struct Gemm {
 
 /// `cpu` has these only so that `rocm-ck check` can run them without the GPU.
 inline constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
+/// Where `large` has so many rows and columns that the step from `small` would be too long.
+inline constexpr TargetSet kWithMedium =
+    TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu, GpuTarget::gfx908, GpuTarget::gfx90a,
+                    GpuTarget::gfx942, GpuTarget::gfx950);
 
 } // namespace rocm_ck::presets
 
@@ -121,10 +155,10 @@ inline constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarg
     {stem "_small", signature, Size::Small},                                                       \
     {stem "_large", signature, Size::Large}
 
-/// The sizes between those are worth their bytes only where they could be timed.
+/// The sizes between those are worth their bytes only on some targets.
 #define ROCM_CK_ALL_SIZES(stem, signature)                                                         \
     ROCM_CK_THREE_SIZES(stem, signature),                                                          \
     {stem "_tiny", signature, Size::Tiny, Twist::None, kMeasured},                                 \
     {stem "_wide", signature, Size::Wide, Twist::None, kMeasured},                                 \
-    {stem "_medium", signature, Size::Medium, Twist::None, kMeasured}
+    {stem "_medium", signature, Size::Medium, Twist::None, kWithMedium}
 // clang-format on

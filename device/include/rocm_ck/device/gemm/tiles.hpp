@@ -37,6 +37,10 @@ ROCM_CK_DEVICE OutputTile locateInGroups(const Parameters& args, tile::Position 
 /// where they end.
 template <GemmSpec Spec>
 ROCM_CK_DEVICE OutputTile locateTile(const Parameters& args, int number, int batch) {
+    // Groups end with spare tiles, which would leave the last dies idle.
+    if constexpr (tile::kDies > 1 && !Spec.grouped &&
+                  Spec.tile_partitioner == TilePartitioner::SpatiallyLocal)
+        number = tile::byDie(number, args.tile_rows * args.tile_cols);
     const tile::Position at = Spec.tile_partitioner == TilePartitioner::SpatiallyLocal
                                   ? tile::inStripes(number, args.tile_rows, args.tile_cols)
                                   : tile::inRowOrder(number, args.tile_cols);

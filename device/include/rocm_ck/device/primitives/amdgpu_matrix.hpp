@@ -33,6 +33,8 @@ class AmdMatrixInstruction {
     static constexpr int kElementBytes = sizeof(Stored<Lhs>);
 
     static constexpr int mfmaRun() {
+        if (kTarget == GpuTarget::gfx950 && isOcp(Lhs) && TileDepth == 128)
+            return 32;
         if (Lhs == FP32 || (kTarget == GpuTarget::gfx908 && Lhs != FP16))
             return 4 / kElementBytes;
         const bool deep =
@@ -110,6 +112,10 @@ private:
         else if constexpr (Lhs == I8)
             return __builtin_amdgcn_mfma_i32_16x16x32_i8(__builtin_bit_cast(long, a),
                                                          __builtin_bit_cast(long, b), c, 0, 0, 0);
+        else if constexpr (kRun == 32) // with E8M0 scales of 1
+            return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
+                ROCM_CK_AS(int, 8, a), ROCM_CK_AS(int, 8, b), c, kFormatCode<Rhs>, kFormatCode<Lhs>,
+                0, 127, 0, 127);
         else
             ROCM_CK_FOR_FLAVOURS(__builtin_amdgcn_mfma_f32_16x16x32, , __builtin_bit_cast(long, a),
                                  __builtin_bit_cast(long, b), c, 0, 0, 0);

@@ -1,6 +1,7 @@
 // A Block.m x Block.n matrix of sums, spread over a workgroup's registers.
 #pragma once
 
+#include <rocm_ck/device/primitives/lane_exchange.hpp>
 #include <rocm_ck/device/primitives/wave_tile.hpp>
 #include <rocm_ck/wave_tiles.hpp>
 
@@ -43,6 +44,14 @@ public:
     }
 
     ROCM_CK_DEVICE Dim3 wave() const { return wave_; }
+    ROCM_CK_DEVICE int position() const { return position_; }
+    ROCM_CK_DEVICE int group() const { return group_; }
+
+    /// In a loop, has columns worked out where they are used, so that they hold no registers.
+    ROCM_CK_DEVICE void unhoistCols() { group_ = unhoisted(group_); }
+
+    /// What one matrix instruction adds to.
+    ROCM_CK_DEVICE auto& tile(int band, int across) { return sums_[band][across]; }
 
     ROCM_CK_DEVICE int row(int i) const {
         return i / Tile::kRows * kBandRows + i % Tile::kRows * Tile::kRowStep +
@@ -95,9 +104,8 @@ public:
     /// Combines one value from each lane of the wave that has the same rows. All get the result.
     template <class Value, class Combine>
     ROCM_CK_DEVICE Value reduceRow(Value value, Combine combine) const {
-        const int lane = threadIndex() & (Tile::kLanes - 1);
-        unrolled<__builtin_ctz(Tile::kGroups)>([&](int bit) {
-            value = combine(value, shuffle<Tile::kLanes>(value, lane ^ Tile::kGroupStep << bit));
+        unrolled<__builtin_ctz(Tile::kGroups)>([&](auto bit) {
+            value = combine(value, shuffleXor<Tile::kLanes, Tile::kGroupStep << bit>(value));
         });
         return value;
     }

@@ -32,6 +32,38 @@ inline constexpr bool kIsNarrowFloat = !isInteger(Type) && dataTypeBits(Type) < 
 template <DataType Type>
 inline constexpr detail::FloatFormat kFormat = detail::formatOf(Type);
 
+#if defined(__gfx942__) || defined(__gfx950__) || defined(__GFX12__)
+/// The flavour of e4m3 that this AMD GPU converts in hardware.
+template <DataType Type>
+inline constexpr bool kConvertsFp8 =
+    kTarget != GpuTarget::gfx1250 && kTarget != GpuTarget::gfx12_5_generic &&
+    Type == (kTargetInfo.fp8 == TargetInfo::Fp8::Fnuz ? DataType::FP8_FNUZ : DataType::FP8_OCP);
+
+/// Finite values saturate, and infinity becomes NaN, as in encodeNarrow().
+template <DataType Type>
+ROCM_CK_DEVICE std::uint16_t narrowFp8Pair(float low, float high) {
+    const auto clamped = [](float value) __attribute__((always_inline)) {
+        constexpr float kLargest = detail::decodeFloat(kFormat<Type>, kFormat<Type>.largest);
+        return __builtin_fmaf(value, 0, __builtin_amdgcn_fmed3f(value, -kLargest, kLargest));
+    };
+    return static_cast<std::uint16_t>(
+        __builtin_amdgcn_cvt_pk_fp8_f32(clamped(low), clamped(high), 0, false));
+}
+#define ROCM_CK_DETAIL_AMD_FP8
+#endif
+
+/// What decodeFloat() gives, without its branches. gfx950 needs it for every element of an operand.
+template <DataType Type>
+ROCM_CK_DEVICE float widenFnuz(std::uint32_t element) {
+    constexpr int kMantissa = kFormat<Type>.mantissa_bits;
+    constexpr float kLeast = detail::powerOfTwo(1 - kFormat<Type>.bias - kMantissa);
+    const std::uint32_t code = element & 0x7f;
+    const std::uint32_t normal = (code << (23 - kMantissa)) + ((127 - kFormat<Type>.bias) << 23);
+    const auto subnormal = __builtin_bit_cast(std::uint32_t, static_cast<float>(code) * kLeast);
+    const std::uint32_t bits = (code >> kMantissa == 0 ? subnormal : normal) | element >> 7 << 31;
+    return __builtin_bit_cast(float, element == 0x80 ? 0x7fc00000 : bits);
+}
+
 /// `Number` is float, or an integer type for an integer dtype.
 template <DataType Type, class Number = float>
 ROCM_CK_DEVICE Number widen(Stored<Type> element) {
@@ -42,9 +74,14 @@ ROCM_CK_DEVICE Number widen(Stored<Type> element) {
 #if defined(__NVPTX__)
     else if constexpr (Type == DataType::FP8_OCP)
         return widen<DataType::FP16>(static_cast<std::uint16_t>(e4m3PairToHalves(element)));
+#elif defined(ROCM_CK_DETAIL_AMD_FP8)
+    else if constexpr (kConvertsFp8<Type>)
+        return __builtin_amdgcn_cvt_f32_fp8(element, 0);
 #endif
     else if constexpr (Type == DataType::BF8_OCP && kHasHalfConversions)
         return widen<DataType::FP16>(static_cast<std::uint16_t>(element << 8));
+    else if constexpr (isFnuz(Type) && kTarget == GpuTarget::gfx950)
+        return widenFnuz<Type>(element);
     else if constexpr (Type == DataType::E8M0)
         return element == 0xff ? __builtin_nanf("") : detail::powerOfTwo(element - 127);
     else if constexpr (kIsNarrowFloat<Type>)
@@ -64,6 +101,14 @@ ROCM_CK_DEVICE Stored<Type> narrow(Number value) {
         return static_cast<Result>(narrowPair<Type>(value, 0));
     } else if constexpr (Type == DataType::I8 && std::is_same_v<Number, float>) {
         return static_cast<Result>(narrowToInt8(value));
+#endif
+#if defined(ROCM_CK_DETAIL_AMD_FP8)
+    } else if constexpr (kConvertsFp8<Type>) {
+        return static_cast<Result>(narrowFp8Pair<Type>(static_cast<float>(value), 0));
+#endif
+#if defined(__gfx950__)
+    } else if constexpr (Type == DataType::BF16) {
+        return __builtin_bit_cast(Result, static_cast<__bf16>(static_cast<float>(value)));
 #endif
     } else if constexpr (Type == DataType::BF16) {
         const auto bits = __builtin_bit_cast(std::uint32_t, static_cast<float>(value));
@@ -115,9 +160,18 @@ ROCM_CK_DEVICE Vector<Stored<Type>, Count> narrowVector(Vector<float, Count> val
         });
         return __builtin_bit_cast(decltype(elements), pairs);
     }
+#elif defined(ROCM_CK_DETAIL_AMD_FP8)
+    if constexpr (kConvertsFp8<Type> && Count % 2 == 0) {
+        Vector<std::uint16_t, Count / 2> pairs;
+        unrolled<Count / 2>(
+            [&](int i) { pairs[i] = narrowFp8Pair<Type>(values[2 * i], values[2 * i + 1]); });
+        return __builtin_bit_cast(decltype(elements), pairs);
+    }
 #endif
     unrolled<Count>([&](auto i) { elements[int{i}] = narrow<Type>(values[int{i}]); });
     return elements;
 }
+
+#undef ROCM_CK_DETAIL_AMD_FP8
 
 } // namespace rocm_ck::device

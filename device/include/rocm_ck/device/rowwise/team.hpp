@@ -71,6 +71,8 @@ ROCM_CK_DEVICE double wideSum(Floats<Width> values) {
 /// Gives each run of `lanes` lanes, a power of two up to kWave, the combination of its values.
 template <class T, class Combine>
 ROCM_CK_DEVICE T reduceLanes(T value, int lanes, Combine combine) {
+    if constexpr (kIsTunedAmd)
+        return reduceByXor<kWave>(value, lanes, combine);
 #pragma nounroll
     for (int step = lanes / 2; step > 0; step /= 2) {
         const int partner = (threadIndex() ^ step) & (kWave - 1);

@@ -32,6 +32,32 @@ ROCM_CK_DEVICE void forEachOwnRun(int rows, int cols, Visit&& visit, int thread 
             visit(static_cast<int>(i / kPerRow), col);
 }
 
+/// A tile's vectors of `Length` elements, of which each thread has up to kSlots. Neighbouring
+/// threads take neighbours in global memory, where `Turns` rows take turns.
+template <int Rows, int Cols, int Length, unsigned Turns, int Threads>
+struct OwnVectors {
+    static constexpr int kVectors = Cols / Length * Rows;
+    static constexpr int kSlots = (kVectors + Threads - 1) / Threads;
+
+    /// Calls `visit(slot, row, col)`.
+    template <class Visit>
+    ROCM_CK_DEVICE static void forEach(int own_thread, Visit&& visit) {
+        constexpr unsigned kPerBand = Cols / Length * Turns;
+        const auto thread = static_cast<unsigned>(own_thread);
+        __builtin_assume(thread < Threads);
+        unrolled<kSlots>([&](auto slot) {
+            // Where slots differ only by whole rows, say so: their addresses then share most work.
+            constexpr unsigned kFirst = slot * Threads;
+            constexpr bool kWholeRows = Threads % kPerBand == 0;
+            const unsigned vector = thread + (kWholeRows ? 0 : kFirst);
+            const unsigned band = vector / kPerBand + (kWholeRows ? kFirst / kPerBand : 0);
+            if (kFirst + Threads <= kVectors || kFirst + thread < kVectors) [[clang::always_inline]]
+                visit(slot, static_cast<int>(band * Turns + vector % Turns),
+                      static_cast<int>(vector % kPerBand / Turns * Length));
+        });
+    }
+};
+
 /// Ends every copy that has been committed, and lets products read all that is in LDS.
 ROCM_CK_DEVICE void publishTiles() {
     commitFetches();
@@ -47,9 +73,9 @@ class TileCopy {
     static constexpr int kBits = dataTypeBits(Source::kType);
     static constexpr int kPacking = kBits == 4 ? 2 : 1;
     static constexpr int kLength = smaller(128 / kBits, Tile::kCols & -Tile::kCols);
-    static constexpr unsigned kVectorsPerRow = Tile::kCols / kLength;
-    static constexpr int kVectors = kVectorsPerRow * Tile::kRows;
-    static constexpr int kSlots = (kVectors + Options.threads - 1) / Options.threads;
+    using Vectors =
+        OwnVectors<Tile::kRows, Tile::kCols, kLength, Source::kRowsTogether, Options.threads>;
+    static constexpr int kSlots = Vectors::kSlots;
     static constexpr bool kIsAsync = kHasAsyncCopy && Options.staging == Staging::Lds &&
                                      Tile::kType == Source::kType && kLength * kBits == 128;
     static constexpr bool kUsesRegisters = !kIsAsync && Options.staging != Staging::None;
@@ -84,16 +110,16 @@ public:
                 });
     }
 
-    ROCM_CK_DEVICE void commit(Tile tile) const {
+    ROCM_CK_DEVICE void commit(Tile tile, int thread = threadIndex()) const {
         if constexpr (Source::kEdges.any_alignment)
             if (!moves_vectors_)
-                return copyElements(tile);
+                return copyElements(tile, thread);
         if constexpr (kUsesRegisters)
             forEachOwnVector([&](auto slot, int row, int col) __attribute__((always_inline)) {
                 write<kLength>(tile, row, col, staged_[slot]);
             });
         else if constexpr (!kIsAsync)
-            forEachRunOfTile<kLength>([&](int row, int col) {
+            forEachRunOfTile<kLength>(thread, [&](int row, int col) {
                 write<kLength>(tile, row, col, read(source_.locate(row), col));
             });
     }
@@ -128,18 +154,18 @@ private:
     }
 
     template <int Count, class Visit>
-    ROCM_CK_DEVICE static void forEachRunOfTile(Visit&& visit) {
+    ROCM_CK_DEVICE static void forEachRunOfTile(int thread, Visit&& visit) {
         forEachOwnRun<Options.threads, Tile::kCols, Count>(Tile::kRows, Tile::kCols, visit,
-                                                           threadIndex() - Options.first_thread);
+                                                           thread - Options.first_thread);
     }
 
-    ROCM_CK_DEVICE void copyElements(Tile tile) const {
+    ROCM_CK_DEVICE void copyElements(Tile tile, int thread) const {
         constexpr int kPerRow = Tile::kCols / kPacking;
         // A few loads in flight hide some of their latency.
         constexpr int kAtOnce = Options.staging == Staging::None
                                     ? 1
                                     : smaller(kPerRow & -kPerRow, smaller(4, 8 / sizeof(Element)));
-        forEachRunOfTile<kAtOnce * kPacking>([&](int row, int first) {
+        forEachRunOfTile<kAtOnce * kPacking>(thread, [&](int row, int first) {
             const Row located = source_.locate(row);
             const Element* from = source_.address(located, first);
             Vector<Element, kAtOnce> run{};
@@ -153,23 +179,9 @@ private:
         });
     }
 
-    /// Neighbouring threads take neighbours in global memory.
     template <class Visit>
     ROCM_CK_DEVICE static void forEachOwnVector(Visit&& visit) {
-        constexpr unsigned kTurns = Source::kRowsTogether;
-        constexpr unsigned kPerBand = kVectorsPerRow * kTurns;
-        const auto thread = static_cast<unsigned>(threadIndex() - Options.first_thread);
-        __builtin_assume(thread < Options.threads);
-        unrolled<kSlots>([&](auto slot) {
-            // Where slots differ only by whole rows, say so: their addresses then share most work.
-            constexpr unsigned kFirst = slot * Options.threads;
-            constexpr bool kWholeRows = Options.threads % kPerBand == 0;
-            const unsigned vector = thread + (kWholeRows ? 0 : kFirst);
-            const unsigned band = vector / kPerBand + (kWholeRows ? kFirst / kPerBand : 0);
-            if (kFirst + Options.threads <= kVectors || kFirst + thread < kVectors)
-                visit(slot, static_cast<int>(band * kTurns + vector % kTurns),
-                      static_cast<int>(vector % kPerBand / kTurns * kLength));
-        });
+        Vectors::forEach(threadIndex() - Options.first_thread, visit);
     }
 
     Source source_{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rocm_ck/device/primitives/block_product.hpp>
+#include <rocm_ck/device/tile/buffered_loop.hpp>
 #include <rocm_ck/device/tile/pipeline.hpp>
 
 namespace rocm_ck::device::tile {
@@ -14,6 +15,10 @@ class Operand {
 public:
     using Source = TheSource;
     using Tile = LdsTile<Staged, AlongK ? Lines : Depth, AlongK ? Depth : Lines>;
+    using Buffered = BufferCopy<Source, Tile, Options.threads, AlongK>;
+    static constexpr bool kCanBuffer =
+        kIsTunedAmd && kIsStrided<Source> && kMatrixKindFor<Staged> != TargetInfo::Matrix::None &&
+        Options.first_thread == 0 && Tile::kCols * dataTypeBits(Source::kType) % 128 == 0;
 
     /// The source begins at the first line, and at k = 0.
     ROCM_CK_DEVICE explicit Operand(const Source& source) : source_(source) {
@@ -28,11 +33,26 @@ public:
 
     template <bool IsRegular>
     ROCM_CK_DEVICE void load(char* lds, int step) {
-        const Source source = source_.shifted(AlongK ? 0 : step * Depth, AlongK ? step * Depth : 0);
+        const Source source = sourceAt(step);
         copy_.template load<IsRegular>(tileAt(lds), IsRegular ? wholeAlongK(source) : source);
     }
 
     ROCM_CK_DEVICE void commit(char* lds) const { copy_.commit(tileAt(lds)); }
+
+    /// Both at once, in a loop that takes few registers.
+    ROCM_CK_DEVICE void copy(char* lds, int step) const {
+        TileCopy<Source, Tile, CopyOptions{Options.threads, Staging::None}> direct;
+        direct.load(tileAt(lds), sourceAt(step));
+        direct.commit(tileAt(lds), unhoisted(threadIndex()));
+    }
+
+    ROCM_CK_DEVICE Source sourceAt(int step) const {
+        return source_.shifted(AlongK ? 0 : step * Depth, AlongK ? step * Depth : 0);
+    }
+
+    ROCM_CK_DEVICE static Tile tileAt(char* lds) {
+        return {reinterpret_cast<typename Tile::Element*>(lds)};
+    }
 
     ROCM_CK_DEVICE static auto linesAt(char* lds) {
         if constexpr (AlongK)
@@ -43,10 +63,6 @@ public:
 
 private:
     using Copy = TileCopy<Source, Tile, Options>;
-
-    ROCM_CK_DEVICE static Tile tileAt(char* lds) {
-        return {reinterpret_cast<typename Tile::Element*>(lds)};
-    }
 
     ROCM_CK_DEVICE static Source wholeAlongK(Source source) {
         (AlongK ? source.cols_left : source.rows_left) = Depth;
@@ -93,6 +109,11 @@ private:
     /// Waves that divide k hand over this many sums at a time.
     static constexpr int kHandOver = Total::kRows * Total::kCols % 8 == 0 ? 8 : 4;
     static constexpr int kHelpers = Total::kThreads - Total::kAccumulatorThreads;
+    /// Another multiplier may load scales, and the wait for those would end the prefetch too.
+    static constexpr bool kUsesBuffers =
+        Lhs::kCanBuffer && Rhs::kCanBuffer && Options.prefetches &&
+        (Options.stages == 2 || (Options.stages == 1 && !kBarrierAwaitsLoads)) &&
+        std::is_same_v<AnyMultiplier, Multiplier<Total>>;
 
 public:
     static constexpr int kLdsBytes = larger(Options.stages * kStageBytes, kHelpers * kHandOver * 4);
@@ -109,7 +130,10 @@ public:
             wait();
             barrier();
         };
-        if constexpr (Options.stages > 1)
+        if constexpr (kUsesBuffers)
+            BufferedLoop<Lhs, Rhs, Total, Options.stages>(lhs_, rhs_, lds_)
+                .run(multiplier_.total, begin, end);
+        else if constexpr (Options.stages > 1)
             Multistage<Options.stages, kIsAsync && Options.has_edges, MainLoop, MainLoop>(*this,
                                                                                           *this)
                 .run(begin, end);

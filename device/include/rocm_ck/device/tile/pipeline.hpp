@@ -52,7 +52,7 @@ ROCM_CK_DEVICE void runUnpipelined(Step first, Producer& producer, Consume consu
 /// its last read of that stage.
 template <int Stages, class Step, class Producer, class Consume>
 ROCM_CK_DEVICE void runPrefetching(Step first, Producer& producer, Consume consume) {
-    static_assert(Stages == 1 || Stages == 2, "more stages need runMultistage()");
+    static_assert(Stages == 1 || Stages == 2, "more stages need Multistage");
     Stage stage{};
     if (first.exists())
         producer.load(first, stage);

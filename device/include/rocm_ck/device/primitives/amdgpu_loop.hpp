@@ -1,0 +1,112 @@
+// What tuned loops on AMD GPUs are made of: buffer loads, barriers, and ways to steer the compiler.
+// Where `cpu` code stands in for such a GPU they are modelled.
+#pragma once
+
+#include <rocm_ck/device/primitives/vector.hpp>
+
+#include <cstdint>
+
+namespace rocm_ck::device {
+
+/// The targets whose main loops are tuned: see docs/amd.md.
+inline constexpr bool kIsTunedAmd = kTargetInfo.matrix == TargetInfo::Matrix::Mfma ||
+                                    kTargetInfo.matrix == TargetInfo::Matrix::Wmma11 ||
+                                    kTargetInfo.matrix == TargetInfo::Matrix::Wmma12;
+
+/// Offsets below this are inside a buffer that is not empty. Any other reads as zeros.
+inline constexpr std::uint32_t kBufferBytes = 0x7fff0000;
+
+/// Moves a value on which all lanes agree to scalar registers.
+ROCM_CK_DEVICE int uniform(int value) {
+#if defined(__AMDGCN__)
+    return __builtin_amdgcn_readfirstlane(value);
+#else
+    return value;
+#endif
+}
+
+ROCM_CK_DEVICE std::uint64_t uniform(std::uint64_t value) {
+    const auto halves = __builtin_bit_cast(Vector<int, 2>, value);
+    return __builtin_bit_cast(std::uint64_t,
+                              Vector<int, 2>{uniform(halves[0]), uniform(halves[1])});
+}
+
+/// 16 bytes from a multiple of 4. `base` and `is_empty` are uniform.
+template <class Run>
+ROCM_CK_DEVICE Run loadFromBuffer(std::uint64_t base, bool is_empty, std::uint32_t offset) {
+    const std::uint32_t bytes = is_empty ? 0 : kBufferBytes;
+#if defined(__AMDGCN__)
+    // 32-bit data. RDNA must also be told to check the offset against the size.
+    constexpr int kFlags = kTargetInfo.family == ArchFamily::RDNA ? 0x31004000 : 0x00020000;
+    const auto buffer =
+        __builtin_amdgcn_make_buffer_rsrc(__builtin_bit_cast(void*, base), 0, bytes, kFlags);
+    return __builtin_bit_cast(
+        Run, __builtin_amdgcn_raw_buffer_load_b128(buffer, static_cast<int>(offset), 0, 0));
+#else
+    Run run{};
+    if (offset < bytes)
+        __builtin_memcpy(&run, __builtin_bit_cast(const char*, base) + offset, sizeof run);
+    return run;
+#endif
+}
+
+/// From an aligned address. Through a plain pointer it would be a flat load, which also counts as
+/// an access to LDS.
+template <class Run>
+ROCM_CK_DEVICE Run loadGlobal(std::uint64_t address) {
+#if defined(__AMDGCN__)
+    return *reinterpret_cast<const __attribute__((address_space(1))) Run*>(address);
+#else
+    return *__builtin_bit_cast(const Run*, address);
+#endif
+}
+
+/// A barrier that orders only LDS. On RDNA, barrier() also waits for global loads and empties the
+/// first cache.
+ROCM_CK_DEVICE void ldsBarrier() {
+#if defined(__AMDGCN__)
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+#else
+    barrier();
+#endif
+}
+
+/// There the compiler waits for all loads before any barrier.
+inline constexpr bool kBarrierAwaitsLoads = kTarget == GpuTarget::gfx908;
+
+/// An address in LDS that stays in its register. The compiler would otherwise keep its terms, and
+/// add them up at each use.
+template <class T>
+ROCM_CK_DEVICE T* pinned(T* lds) {
+#if defined(__AMDGCN__)
+    auto* address = (__attribute__((address_space(3))) T*)lds;
+    asm("" : "+v"(address));
+    return (T*)address;
+#else
+    return lds;
+#endif
+}
+
+/// Hides from the compiler how a value in a loop came about. What follows from it is then worked
+/// out where it is used, and holds no registers elsewhere.
+template <class T>
+ROCM_CK_DEVICE T unhoisted(T value) {
+#if defined(__AMDGCN__)
+    asm volatile("" : "+v"(value));
+#endif
+    return value;
+}
+
+/// What the compiler may move across a schedulingBarrier(). Products are not arithmetic here.
+enum class Crossing { Nothing = 0, Arithmetic = 0x406 };
+
+template <Crossing Allowed = Crossing::Nothing>
+ROCM_CK_DEVICE void schedulingBarrier() {
+#if defined(__AMDGCN__)
+    __builtin_amdgcn_sched_barrier(static_cast<int>(Allowed));
+#endif
+}
+
+} // namespace rocm_ck::device
