@@ -96,7 +96,8 @@ private:
             reach += static_cast<std::uint64_t>(length - 1) * static_cast<std::uint64_t>(stride);
             strides |= static_cast<std::uint64_t>(stride);
         };
-        for (int i = entry.rank; i-- > 0;) {
+        const int rank = static_cast<std::uint8_t>(entry.rank);
+        for (int i = rank; i-- > 0;) {
             const DimExtent& extent = at(entry.extents, i);
             const index_t length = at(arg.lengths, i);
             if (length <= 0 || extent.match != DimExtent::Match::Exact)
@@ -112,7 +113,7 @@ private:
             add(length, at(arg.strides, i));
         }
         index_t beyond = 0;
-        for (int i = entry.rank; i < kMaxRank; ++i)
+        for (int i = rank; i < kMaxRank; ++i)
             beyond |= at(arg.lengths, i);
         if (isBatched(entry))
             add(args_.batch_count, at(args_.batch_strides, entry.slot));
