@@ -16,6 +16,7 @@ struct MachineCall {
     std::optional<std::string> target;
     std::optional<std::string> device;
     std::optional<std::string> shapes;
+    std::optional<std::string> blas;
     std::vector<std::string> families; ///< shared libraries
     std::vector<std::string> paths;
     bool json = false;
@@ -25,6 +26,7 @@ int runQuery(const MachineCall& call);
 int runDevices(const MachineCall& call);
 int runCheck(const MachineCall& call);
 int runTune(const MachineCall& call);
+int runBench(const MachineCall& call);
 int runDoctor(const MachineCall& call);
 int runReport(const MachineCall& call);
 

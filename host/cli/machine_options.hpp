@@ -31,12 +31,22 @@ inline void addMachineCommands(CommandLine& line, MachineCall& call) {
         line.add(call, "tune", "Time installed kernels, so that the fastest is chosen", runTune);
     addOutput(tune, call.output,
               "The table to write; name it NAME.tuning, and put it beside the packs");
-    tune.add_option("--device", call.device, "cpu, hip:N or cuda:N (default: the best one)");
-    tune.add_option("--shapes", call.shapes,
-                    "A text or CSV file of sizes, such as M,N,K (default: a built-in list)");
-    tune.add_option("PATTERN", call.name, "Only operations with a kernel whose name contains this");
+    CLI::App& bench =
+        line.add(call, "bench", "Time kernels against the device's bandwidth and BLAS", runBench);
+    addJson(bench, call.json);
+    bench.add_option("--blas", call.blas,
+                     "The rocBLAS or cuBLAS library, or none (default: any that opens)");
+    for (CLI::App* command : {&tune, &bench}) {
+        command->add_option("--device", call.device,
+                            "cpu, hip:N or cuda:N (default: the best one)");
+        command->add_option(
+            "--shapes", call.shapes,
+            "A text or CSV file of sizes, such as M,N,K (default: a built-in list)");
+        command->add_option("PATTERN", call.name,
+                            "Only operations with a kernel whose name contains this");
+    }
 
-    for (CLI::App* command : {&query, &report, &check, &tune})
+    for (CLI::App* command : {&query, &report, &check, &tune, &bench})
         command
             ->add_option("--families", call.families,
                          "A shared library that exports op families of its own")

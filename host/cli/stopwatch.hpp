@@ -22,6 +22,11 @@ public:
     virtual double once(const Enqueue& work) = 0;
     /// Nanoseconds for each of many runs that follow one another. `rough` is what once() gave.
     virtual double steady(const Enqueue& work, double rough) = 0;
+    /// The same, after a run that pays for whatever is loaded on first use.
+    double warmed(const Enqueue& work) {
+        once(work);
+        return steady(work, once(work));
+    }
 
 protected:
     Stopwatch() = default;
