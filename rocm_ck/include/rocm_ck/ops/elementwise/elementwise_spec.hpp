@@ -138,7 +138,8 @@ inline void lowerMap(const ElementwiseSpec& spec, Parameters& out) {
     out.takes_vectors = out.elements < (long_index_t{width} << 32);
     for (const StridedView<kMaxRank>& tensor : tensors) {
         const DataType dtype = &tensor == &out.tensors[kY] ? spec.out_dtype : spec.dtype;
-        const auto vector_bytes = static_cast<std::uintptr_t>(width * streaming::bytesOf(dtype));
+        const auto vector_bytes =
+            static_cast<std::uintptr_t>(width) * static_cast<unsigned>(streaming::bytesOf(dtype));
         out.takes_vectors &=
             (reinterpret_cast<std::uintptr_t>(tensor.ptr) & (vector_bytes - 1)) == 0;
         for (int i = 0; i < out.rank; ++i)
