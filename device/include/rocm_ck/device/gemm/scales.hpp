@@ -36,12 +36,21 @@ public:
         return matrixOf<Spec, kSlot>(args_, batch_)[offset];
     }
 
-    ROCM_CK_DEVICE float value(int line, int k) const {
+    /// The two halves of value().
+    ROCM_CK_DEVICE auto load(int line, int k) const {
         if constexpr (kGroup > 0)
-            return widen<Spec.physical_tensors[kSlot].dtype>(stored(line, k));
+            return stored(line, k);
+        else
+            return 0;
+    }
+    ROCM_CK_DEVICE static float valueOf(auto loaded) {
+        if constexpr (kGroup > 0)
+            return widen<Spec.physical_tensors[kSlot].dtype>(loaded);
         else
             return 1;
     }
+
+    ROCM_CK_DEVICE float value(int line, int k) const { return valueOf(load(line, k)); }
 
     ROCM_CK_DEVICE int exponentCode(int line, int k) const {
         constexpr int kOne = 127;
@@ -98,6 +107,25 @@ public:
         for (int k = own; k < own + Product::kWaveDepth; k += kSlice)
             if (!Spec.pad_k || first_k + k < depth_)
                 addSlice(lhs, rhs, first_k, k);
+    }
+
+    /// add(), for a step with one set of scales. It calls `prefetch()` once they are on their way:
+    /// loads return in order, so a wait for later ones would also wait for what that loads.
+    template <class Lhs, class Rhs, class Prefetch>
+        requires(kSlice == Spec.block_tile.k && !kSplitsInstructions && !kScalesInHardware)
+    ROCM_CK_DEVICE void addAround(Lhs lhs, Rhs rhs, int step, Prefetch prefetch) {
+        Product run;
+        const int k = step * kSlice;
+        decltype(lhs_scales_.load(0, 0)) of_rows[Product::kRows];
+        decltype(rhs_scales_.load(0, 0)) of_cols[Product::kCols];
+        unrolled<Product::kRows>([&](int i) { of_rows[i] = lhs_scales_.load(run.row(i), k); });
+        unrolled<Product::kCols>([&](int j) { of_cols[j] = rhs_scales_.load(run.col(j), k); });
+        prefetch();
+        run.template accumulateSlice<kSlice>(lhs, rhs, 0);
+        total.forEach([&](int i, int j, float& sum) {
+            sum += static_cast<float>(run.get(i, j)) *
+                   (LhsScales::valueOf(of_rows[i]) * RhsScales::valueOf(of_cols[j]));
+        });
     }
 
     template <int Pending = 0>

@@ -104,8 +104,11 @@ public:
     /// Combines one value from each lane of the wave that has the same rows. All get the result.
     template <class Value, class Combine>
     ROCM_CK_DEVICE Value reduceRow(Value value, Combine combine) const {
+        const int lane = threadIndex() & (Tile::kLanes - 1);
         unrolled<__builtin_ctz(Tile::kGroups)>([&](auto bit) {
-            value = combine(value, shuffleXor<Tile::kLanes, Tile::kGroupStep << bit>(value));
+            constexpr int kMask = Tile::kGroupStep << bit;
+            value = combine(value, kIsTunedAmd ? shuffleXor<Tile::kLanes, kMask>(value)
+                                               : shuffle<Tile::kLanes>(value, lane ^ kMask));
         });
         return value;
     }

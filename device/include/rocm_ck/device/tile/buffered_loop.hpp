@@ -8,10 +8,12 @@ namespace rocm_ck::device::tile {
 
 /// `Lhs` and `Rhs` are Operands. Each has its stages side by side, which keeps them within the
 /// 64 KiB that an LDS instruction can add to an address.
-template <class Lhs, class Rhs, class Product, int Stages>
+template <class Lhs, class Rhs, class Multiplier, int Stages>
 class BufferedLoop {
     static_assert(Stages == 1 || Stages == 2, "more stages need Multistage");
-    using Parts = Fragments<Product>;
+    static constexpr bool kOnlyMultiplies = requires { requires Multiplier::kOnlyMultiplies; };
+    /// A multiplier that does more is too long to compile twice.
+    static constexpr int kCopies = kOnlyMultiplies ? Stages : 1;
 
 public:
     ROCM_CK_DEVICE BufferedLoop(const Lhs& lhs, const Rhs& rhs, char* lds)
@@ -22,10 +24,10 @@ public:
     /// The inner loop has a copy of its body for each stage, so that addresses in LDS are
     /// constants. A step that buffers cannot load is copied beforehand, and goes through the same
     /// loop by itself, which saves compiling the products once more.
-    ROCM_CK_DEVICE void run(Product& product, int begin, int end) {
+    ROCM_CK_DEVICE void run(Multiplier& multiplier, int begin, int end) {
         const int regular = uniform(smaller(end, smaller(Lhs::Buffered::steps(lhs_.sourceAt(0)),
                                                          Rhs::Buffered::steps(rhs_.sourceAt(0)))));
-        const auto multiply = multiplierFor(product);
+        const auto multiply = stepOf(multiplier);
 #pragma nounroll
         for (int step = begin; step < end;) {
             const int stop = larger(regular, step + 1);
@@ -38,12 +40,14 @@ public:
             }
             load(step + 1, step + 1 < stop);
             ldsBarrier();
+            int stage = 0;
 #pragma nounroll
             do {
-                unrolled<Stages>([&](int stage) {
-                    if (stage == 0 || step < stop)
-                        runStep(multiply, stage, step++, stop);
+                unrolled<kCopies>([&](int copy) {
+                    if (copy == 0 || step < stop)
+                        runStep(multiply, kCopies == Stages ? copy : stage, step++, stop);
                 });
+                stage = Stages - 1 - stage;
             } while (step < stop);
         }
     }
@@ -61,33 +65,43 @@ private:
         };
         if constexpr (Stages == 2 && kBarrierAwaitsLoads) {
             refill();
-            multiply(stage, [] {});
+            multiply(step, stage, [] {});
             schedulingBarrier();
         } else if constexpr (Stages == 2) {
-            multiply(stage, refill);
+            multiply(step, stage, refill);
         } else {
-            multiply(stage, [] {});
+            multiply(step, stage, [] {});
             ldsBarrier();
             refill();
         }
         ldsBarrier();
     }
 
-    /// Returns a function that adds a stage, and calls its other argument when that suits it.
-    ROCM_CK_DEVICE auto multiplierFor(Product& product) const {
+    /// Returns a function that adds a step from a stage, and calls its last argument when that
+    /// suits it.
+    ROCM_CK_DEVICE auto stepOf(Multiplier& multiplier) const {
         const auto lhs = Lhs::linesAt(lhs_lds_);
         const auto rhs = Rhs::linesAt(rhs_lds_);
-        if constexpr (decltype(lhs)::kIsTransposed || decltype(rhs)::kIsTransposed)
-            return [&](int stage, auto then) __attribute__((always_inline)) {
-                product.accumulate(Lhs::linesAt(lhs_lds_ + stage * Lhs::Tile::kBytes),
-                                   Rhs::linesAt(rhs_lds_ + stage * Rhs::Tile::kBytes));
-                then();
+        if constexpr (kOnlyMultiplies && !decltype(lhs)::kIsTransposed &&
+                      !decltype(rhs)::kIsTransposed) {
+            using Parts = Fragments<typename Multiplier::Total>;
+            return [&total = multiplier.total, rows = Parts::ofLhs(multiplier.total, lhs),
+                    cols = Parts::ofRhs(multiplier.total, rhs)](int, int stage, auto midway)
+                       __attribute__((always_inline)) {
+                           Parts::accumulate(total, rows, cols, stage, midway);
+                       };
+        } else {
+            return [&](int step, int stage, auto refill) __attribute__((always_inline)) {
+                const auto rows = Lhs::linesAt(lhs_lds_ + stage * Lhs::Tile::kBytes);
+                const auto cols = Rhs::linesAt(rhs_lds_ + stage * Rhs::Tile::kBytes);
+                if constexpr (requires { multiplier.addAround(rows, cols, step, refill); }) {
+                    multiplier.addAround(rows, cols, step, refill);
+                } else {
+                    multiplier.add(rows, cols, step);
+                    refill();
+                }
             };
-        else
-            return [&product, rows = Parts::ofLhs(product, lhs), cols = Parts::ofRhs(product, rhs)](
-                       int stage, auto midway) __attribute__((always_inline)) {
-                Parts::accumulate(product, rows, cols, stage, midway);
-            };
+        }
     }
 
     ROCM_CK_DEVICE void load(int step, bool exists) {

@@ -1,6 +1,7 @@
 // Copies a tile from any source to LDS, and from LDS to rows in global memory.
 #pragma once
 
+#include <rocm_ck/device/primitives/amdgpu_loop.hpp>
 #include <rocm_ck/device/primitives/lds_tile.hpp>
 #include <rocm_ck/device/primitives/widen_operand.hpp>
 #include <rocm_ck/device/tile/source.hpp>
@@ -19,6 +20,7 @@ struct CopyOptions {
     Staging staging = Staging::Lds;
     bool zeroes_rows = true; ///< else rows outside the matrix may hold anything, which is faster
     int first_thread = 0;    ///< above 0 where producer waves copy for the others
+    bool is_rare = false;    ///< its addresses are not worth registers outside it
 };
 
 /// Calls `visit(row, col)` for each run of `Run` elements in a block, dealt out among the threads.
@@ -110,16 +112,16 @@ public:
                 });
     }
 
-    ROCM_CK_DEVICE void commit(Tile tile, int thread = threadIndex()) const {
+    ROCM_CK_DEVICE void commit(Tile tile) const {
         if constexpr (Source::kEdges.any_alignment)
             if (!moves_vectors_)
-                return copyElements(tile, thread);
+                return copyElements(tile);
         if constexpr (kUsesRegisters)
             forEachOwnVector([&](auto slot, int row, int col) __attribute__((always_inline)) {
                 write<kLength>(tile, row, col, staged_[slot]);
             });
         else if constexpr (!kIsAsync)
-            forEachRunOfTile<kLength>(thread, [&](int row, int col) {
+            forEachRunOfTile<kLength>([&](int row, int col) {
                 write<kLength>(tile, row, col, read(source_.locate(row), col));
             });
     }
@@ -154,18 +156,19 @@ private:
     }
 
     template <int Count, class Visit>
-    ROCM_CK_DEVICE static void forEachRunOfTile(int thread, Visit&& visit) {
+    ROCM_CK_DEVICE static void forEachRunOfTile(Visit&& visit) {
+        const int thread = Options.is_rare ? unhoisted(threadIndex()) : threadIndex();
         forEachOwnRun<Options.threads, Tile::kCols, Count>(Tile::kRows, Tile::kCols, visit,
                                                            thread - Options.first_thread);
     }
 
-    ROCM_CK_DEVICE void copyElements(Tile tile, int thread) const {
+    ROCM_CK_DEVICE void copyElements(Tile tile) const {
         constexpr int kPerRow = Tile::kCols / kPacking;
         // A few loads in flight hide some of their latency.
         constexpr int kAtOnce = Options.staging == Staging::None
                                     ? 1
                                     : smaller(kPerRow & -kPerRow, smaller(4, 8 / sizeof(Element)));
-        forEachRunOfTile<kAtOnce * kPacking>(thread, [&](int row, int first) {
+        forEachRunOfTile<kAtOnce * kPacking>([&](int row, int first) {
             const Row located = source_.locate(row);
             const Element* from = source_.address(located, first);
             Vector<Element, kAtOnce> run{};

@@ -41,9 +41,11 @@ public:
 
     /// Both at once, in a loop that takes few registers.
     ROCM_CK_DEVICE void copy(char* lds, int step) const {
-        TileCopy<Source, Tile, CopyOptions{Options.threads, Staging::None}> direct;
+        TileCopy<Source, Tile,
+                 CopyOptions{.threads = Options.threads, .staging = Staging::None, .is_rare = true}>
+            direct;
         direct.load(tileAt(lds), sourceAt(step));
-        direct.commit(tileAt(lds), unhoisted(threadIndex()));
+        direct.commit(tileAt(lds));
     }
 
     ROCM_CK_DEVICE Source sourceAt(int step) const {
@@ -78,6 +80,7 @@ template <class Product>
 struct Multiplier {
     using Total = Product;
     static constexpr bool kIsAsync = Product::kIsAsync;
+    static constexpr bool kOnlyMultiplies = true; ///< so a loop may order the products itself
 
     Total& total;
 
@@ -109,11 +112,9 @@ private:
     /// Waves that divide k hand over this many sums at a time.
     static constexpr int kHandOver = Total::kRows * Total::kCols % 8 == 0 ? 8 : 4;
     static constexpr int kHelpers = Total::kThreads - Total::kAccumulatorThreads;
-    /// Another multiplier may load scales, and the wait for those would end the prefetch too.
     static constexpr bool kUsesBuffers =
         Lhs::kCanBuffer && Rhs::kCanBuffer && Options.prefetches &&
-        (Options.stages == 2 || (Options.stages == 1 && !kBarrierAwaitsLoads)) &&
-        std::is_same_v<AnyMultiplier, Multiplier<Total>>;
+        (Options.stages == 2 || (Options.stages == 1 && !kBarrierAwaitsLoads)) && !kIsAsync;
 
 public:
     static constexpr int kLdsBytes = larger(Options.stages * kStageBytes, kHelpers * kHandOver * 4);
@@ -131,8 +132,8 @@ public:
             barrier();
         };
         if constexpr (kUsesBuffers)
-            BufferedLoop<Lhs, Rhs, Total, Options.stages>(lhs_, rhs_, lds_)
-                .run(multiplier_.total, begin, end);
+            BufferedLoop<Lhs, Rhs, AnyMultiplier, Options.stages>(lhs_, rhs_, lds_)
+                .run(multiplier_, begin, end);
         else if constexpr (Options.stages > 1)
             Multistage<Options.stages, kIsAsync && Options.has_edges, MainLoop, MainLoop>(*this,
                                                                                           *this)
