@@ -65,7 +65,7 @@ void rocm_ck_operation::bind(std::string_view name, const rocm_ck_tensor* tensor
                 refuse("'", name, "' is ", enumName(entry.dtype), " but was given as ",
                        enumName(dtype));
         }
-        const auto own_rank = static_cast<std::size_t>(entry.rank);
+        const auto own_rank = std::size_t{static_cast<std::uint8_t>(entry.rank)};
         const bool has_batch =
             entry.batch != TensorEntry::Batch::Ignored && tensor->rank == own_rank + 1;
         if (own_rank == 0 ? tensor->rank > kMaxRank : tensor->rank != own_rank && !has_batch)

@@ -93,7 +93,7 @@ TensorPlan DeclaredKernel::planOf(const TensorEntry& entry, const detail::SizeVa
     const std::size_t rank = plan.lengths.size();
     std::size_t inner = entry.layout == Layout::Col ? 0 : rank - 1;
     if (entry.contiguous_dimension >= 0)
-        inner = static_cast<std::size_t>(entry.contiguous_dimension);
+        inner = static_cast<std::uint8_t>(entry.contiguous_dimension);
     plan.strides.assign(rank, 1);
     // Rows of 4-bit elements begin on whole bytes.
     plan.elements = plan.lengths[inner] + padding + gap +
@@ -119,6 +119,7 @@ std::vector<std::int32_t> DeclaredKernel::indicesOf(const TensorEntry& entry,
     const long_index_t limit = table().lengthOf(entry.limit, sizes.data());
     const auto count = static_cast<long_index_t>(planOf(entry, sizes).elements);
     std::vector<std::int32_t> indices;
+    indices.reserve(static_cast<std::size_t>(count));
     for (long_index_t i = 0; i < count; ++i)
         indices.push_back(
             static_cast<std::int32_t>(entry.contents == TensorEntry::Contents::Offsets

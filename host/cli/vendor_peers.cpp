@@ -43,7 +43,11 @@ std::optional<double> copyRate(Device device, Stopwatch& stopwatch) {
         else
             runtime.call(name, to.data(), from.data(), bytes, stream);
     };
-    return 2.0 * static_cast<double>(bytes) / stopwatch.warmed(copy);
+    // In a graph, a runtime may give the copy to a slower engine.
+    double time = stopwatch.warmed(copy);
+    for (int i = 0; i < 3; ++i)
+        time = std::min(time, stopwatch.once(copy));
+    return 2.0 * static_cast<double>(bytes) / time;
 }
 
 std::optional<VendorBlas> VendorBlas::open(Device device, const std::optional<std::string>& named) {

@@ -83,12 +83,12 @@ private:
         result.reserve(std::size(range));
         for (const TocEntry& entry : range)
             result.push_back({std::string(entry.name), std::string(entry.target),
-                              entry.size != kUnstated ? entry.size : storedSize(entry.ordinal),
+                              entry.size != kUnstated ? entry.size : sizeOfOrdinal(entry.ordinal),
                               Location{}, entry.ordinal});
         return result;
     }
 
-    std::uint64_t storedSize(std::uint64_t ordinal) const {
+    std::uint64_t sizeOfOrdinal(std::uint64_t ordinal) const {
         constexpr std::uint64_t kFrameHeaderSize = 18;
         return readingPart(Part::Object, path(), [&] {
             const Extent extent = extentOf(ordinal);

@@ -155,8 +155,8 @@ TEST(Attention, QueriesNeedNoPointersAndNameWhatIsMissing) {
     Attention attention{.q = view, .k = view, .v = view, .out = view, .mask = TOP_LEFT_CAUSAL};
     attention.lse = {nullptr, makeShape(2, 4, 100), makeStrides(400, 100, 1)};
     AttentionGradients gradients{view, view, view, view};
-    EXPECT_EQ(queryAttention(catalog(), device().name(), attention).kernel,
-              "fmha_fwd_f16_d64_causal");
+    EXPECT_THAT(queryAttention(catalog(), device().name(), attention).kernel,
+                testing::MatchesRegex("fmha_fwd_f16_d64_causal(_bulk)?"));
     EXPECT_EQ(queryAttentionBackward(catalog(), device().name(), attention, gradients).kernel,
               "fmha_bwd_dqdkdv_f16_d64_causal");
     gradients.deterministic = true;

@@ -15,8 +15,9 @@ using namespace rocm_ck::host;
 
 namespace {
 
+/// No fp32 kernel has tensor maps, so its parameters are easy to make by hand.
 constexpr auto kProduct =
-    makeRequest(Signature{.dtype = DataType::FP16, .ops = {GemmOp{"a", "b", "c"}}});
+    makeRequest(Signature{.dtype = DataType::FP32, .ops = {GemmOp{"a", "b", "c"}}});
 constexpr index_t kSize = 64;
 
 void check(int status) {
@@ -92,7 +93,7 @@ int main() try {
     const Device device = Device::cuda(0);
     const Query query(kProduct, {kSize, kSize, kSize});
     const Kernel kernel = catalog.load(device, query).value();
-    const std::vector<std::uint16_t> ones(std::size_t{kSize} * kSize, 0x3c00);
+    const std::vector<float> ones(std::size_t{kSize} * kSize, 1);
     const DeviceBuffer operand = DeviceBuffer::copyOf(device, ones).value();
     const DeviceBuffer product = DeviceBuffer::copyOf(device, ones).value();
     const Args args = Arguments(kProduct)
@@ -116,9 +117,9 @@ int main() try {
                 kernel.name());
     compare("cuLaunchKernel against itself", device, direct, direct);
     NamedOperation prepared = operationOf(
-        catalog, GemmCall{{operand.data(), DataType::FP16, {kSize, kSize}, {kSize, 1}},
-                          {operand.data(), DataType::FP16, {kSize, kSize}, {1, kSize}},
-                          {product.data(), DataType::FP16, {kSize, kSize}, {kSize, 1}}});
+        catalog, GemmCall{{operand.data(), DataType::FP32, {kSize, kSize}, {kSize, 1}},
+                          {operand.data(), DataType::FP32, {kSize, kSize}, {1, kSize}},
+                          {product.data(), DataType::FP32, {kSize, kSize}, {kSize, 1}}});
     prepared.prepare(device).orThrow();
     compare("A prepared operation", device, direct, [&] { prepared.run().orThrow(); });
     compare("A loaded kernel", device, direct, [&] { kernel.launch(args).orThrow(); });

@@ -20,11 +20,11 @@ grep -E 'DESC = (Compiling|Assembling)' out/build.ninja >rules
 
 sources=("$SOURCE"/device/*/*.hip)
 {
-    for source in "${sources[@]}"; do
-        sed -n "s|^#include \"|&${source%/*}/|p; /^#include </p" "$source"
+    for file in "${sources[@]}"; do
+        sed -n "s|^#include \"|&${file%/*}/|p; /^#include </p" "$file"
     done
-    for source in "${sources[@]}"; do
-        printf 'namespace source_%s {\n#include "%s"\n}\n' "$(basename "$source" .hip)" "$source"
+    for file in "${sources[@]}"; do
+        printf 'namespace source_%s {\n#include "%s"\n}\n' "$(basename "$file" .hip)" "$file"
     done
 } >shipped_sources.inc
 "$CLANG" -x c++ -std=c++20 -I. -I"$SOURCE"/{rocm_ck,device}/include "$SOURCE/tests/device/list_variants.hip" -o list
@@ -33,8 +33,8 @@ kept() { sed -n "s/^$1.hip $2 //p" variants | xargs; }
 
 shared=0 left_out=0
 while read -r target; do
-    for source in "${sources[@]}"; do
-        stem=$(basename "$source" .hip)
+    for file in "${sources[@]}"; do
+        stem=$(basename "$file" .hip)
         from=$(sed -n "s/.*Assembling $stem of \(.*\) for $target$/\1/p" rules)
         if [[ -n $from ]]; then
             same "$stem $target $(kept "$stem" "$from")" "$stem $target $(kept "$stem" "$target")"

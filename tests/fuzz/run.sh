@@ -15,9 +15,9 @@ cp "$SOURCE/tests/fixtures/kernels.cubin" cubin/
 cp "$SOURCE/tests/fixtures/kernels.ptx" ptx/
 printf 'Layers\r\nname;K;N;M\r\n"a;b";"4,096";64.0;1 # c\r\n' >shapes/heading
 printf '1x2x3\n4 5 6 7\n' >shapes/bare
-echo some code >code
+echo some code >payload
 clang-offload-bundler-22 --type=o --targets=host-x86_64-unknown-linux-gnu-,hipv4-amdgcn-amd-amdhsa--gfx942 \
-    --input=/dev/null --input=code --output=bundle/plain
+    --input=/dev/null --input=payload --output=bundle/plain
 for form in "1 zlib" "2 zstd" "3 zstd"; do
     # shellcheck disable=SC2086
     /usr/bin/python3 "$SOURCE/tests/cli/compress_bundle.py" $form <bundle/plain >"bundle/$form"

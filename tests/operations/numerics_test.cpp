@@ -84,7 +84,7 @@ TEST(TopK, PutsNanFirstWhateverItsSign) {
     for (const DataType dtype : {FP32, BF16, FP16})
         for (const std::int64_t cols : {3, 64})
             for (const bool is_negative : {false, true}) {
-                const Array x(dtype, {1, cols}, {-INFINITY, 1, -2});
+                const Array x(dtype, {1, cols}, {-HUGE_VAL, 1, -2});
                 const std::uint32_t nan = is_negative ? 0xffffffff : 0x7fffffff;
                 const auto size = static_cast<std::size_t>(dataTypeBits(dtype) / 8);
                 Status(rocm_ck_upload(device().id(),

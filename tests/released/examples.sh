@@ -22,9 +22,9 @@ for headers in "$PWD/released" "$SOURCE"; do
     done
     g++ -std=c++20 "${includes[@]}" -I"$examples/kernel-library/include" "$examples"/kernel-library/{main,ramp}.cpp \
         "${link[@]}" -o "$out/kernel-library"
-    for source in kernel-library/ramp plain-kernel/vectors; do
-        compile_for_cpu "$examples/$source.hip" "$out/${source#*/}.co" "${includes[@]}"
-        rocm-ck pack -o "$out/rocm_ck/${source#*/}_cpu.kpack" "$out/${source#*/}.co" >/dev/null
+    for stem in kernel-library/ramp plain-kernel/vectors; do
+        compile_for_cpu "$examples/$stem.hip" "$out/${stem#*/}.co" "${includes[@]}"
+        rocm-ck pack -o "$out/rocm_ck/${stem#*/}_cpu.kpack" "$out/${stem#*/}.co" >/dev/null
     done
 
     export ROCM_CK_PATH=$out/rocm_ck

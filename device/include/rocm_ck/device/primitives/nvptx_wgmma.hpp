@@ -88,7 +88,9 @@ struct WaveGroupInstruction {
     template <bool Adds, int BandRows, class Lhs, class Rhs, class Sum, int Bands, int Tiles>
     ROCM_CK_DEVICE static void start(const Lhs& lhs, int lhs_row, Rhs rhs, int rhs_row,
                                      Sum (&sums)[Bands][Tiles][8]) {
-        constexpr int kAtOnce = Tiles % 2 == 0 && Tiles <= 16 ? Tiles : smaller(Tiles & -Tiles, 16);
+        // An instruction that begins within a panel of a transposed rhs must also end in it.
+        constexpr bool kIsWhole = !Rhs::kIsTransposed && Tiles % 2 == 0 && Tiles <= 16;
+        constexpr int kAtOnce = kIsWhole ? Tiles : smaller(Tiles & -Tiles, 16);
         constexpr int kDepth = 256 / dataTypeBits(Lhs::kType);
         pin(sums);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");

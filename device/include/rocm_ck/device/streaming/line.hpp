@@ -36,7 +36,8 @@ struct Line {
 
     template <class Tensor>
     ROCM_CK_DEVICE static Line of(const Tensor& tensor, long_index_t offset, long_index_t step) {
-        return {perLane(static_cast<Element*>(const_cast<void*>(tensor.ptr))) + offset, step};
+        const void* const first = tensor.ptr;
+        return {perLane(static_cast<Element*>(const_cast<void*>(first))) + offset, step};
     }
     ROCM_CK_DEVICE static Line row(const StridedView<2>& matrix, long_index_t number) {
         return of(matrix, number * matrix.strides[0], matrix.strides[1]);
