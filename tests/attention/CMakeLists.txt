@@ -2,7 +2,7 @@ rocm_ck_add_kernels(random_attention SOURCES random_attention.hip TARGETS cpu
     COMPILE_OPTIONS -Wall -Wextra -Werror)
 rocm_ck_shell_test(attention.random_specs random_specs.sh)
 
-add_executable(attention_tests attention_test.cpp)
+add_executable(attention_tests attention_test.cpp decoding_test.cpp)
 target_link_libraries(attention_tests PRIVATE rocm_ck_checks GTest::gtest_main GTest::gmock)
 target_compile_options(attention_tests PRIVATE -O0)
 add_test(NAME attention.whole_operation COMMAND attention_tests --gtest_brief=1)

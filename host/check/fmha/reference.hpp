@@ -75,6 +75,8 @@ struct SequenceInputs {
     Cube<double> q{}, k{}, v{}, d_out{};
     Cube<double> bias{};          ///< may have no heads
     std::vector<double> slopes{}; ///< of ALiBi; may be empty
+    std::vector<double> sinks{};  ///< likewise
+    double softcap = 0;
 
     int keyHead(int head) const { return head / (q.heads / k.heads); }
 
@@ -109,6 +111,7 @@ struct Forward {
 struct Backward {
     Cube<Bounded> d_q; ///< before it is rounded to the dtype
     Cube<Bounded> d_k, d_v, d_bias;
+    Cube<Bounded> d_sinks; ///< one row and column
 };
 
 inline Bounded dot(const Cube<double>& a, int a_head, int a_row, const Cube<double>& b, int b_head,
@@ -119,15 +122,35 @@ inline Bounded dot(const Cube<double>& a, int a_head, int a_row, const Cube<doub
     return sum;
 }
 
+/// A score before its bias.
+inline Bounded cappedProduct(const SequenceInputs& in, int head, int query, int key) {
+    const Bounded product = dot(in.q, head, query, in.k, in.keyHead(head), key);
+    const Bounded scaled{product.value * in.scale, product.error * in.scale};
+    if (in.softcap == 0)
+        return scaled;
+    return {in.softcap * std::tanh(scaled.value / in.softcap),
+            scaled.error + 8 * kEpsilon * in.softcap};
+}
+
+/// From the gradient of a score to that of what was capped.
+inline Bounded throughSoftcap(const SequenceInputs& in, Bounded d_score, int head, int query,
+                              int key) {
+    if (in.softcap == 0)
+        return d_score;
+    const Bounded capped = cappedProduct(in, head, query, key);
+    const double slope = 1 - std::pow(capped.value / in.softcap, 2);
+    return {d_score.value * slope,
+            d_score.error + std::abs(d_score.value) * 2 * capped.error / in.softcap};
+}
+
 inline Bounded scoreOf(const SequenceInputs& in, int head, int query, int key) {
     double bias = in.bias.heads > 0 ? in.bias(head, query, key) : 0;
     if (!in.slopes.empty())
         bias = -in.slopes[head] * std::abs(in.pastDiagonal(query, key));
     if (!in.isVisible(query, key) || bias == -kInfinity)
         return {-kInfinity};
-    const Bounded product = dot(in.q, head, query, in.k, in.keyHead(head), key);
-    return {product.value * in.scale + bias,
-            product.error * in.scale + 4 * kEpsilon * std::abs(bias)};
+    const Bounded product = cappedProduct(in, head, query, key);
+    return {product.value + bias, product.error + 4 * kEpsilon * std::abs(bias)};
 }
 
 inline void softmaxRow(const SequenceInputs& in, int head, int query, Forward& result) {
@@ -142,6 +165,8 @@ inline void softmaxRow(const SequenceInputs& in, int head, int query, Forward& r
         if (std::isfinite(score.value))
             drift = std::max(drift, score.error + 4 * kEpsilon * std::abs(score.value));
     }
+    if (!in.sinks.empty())
+        largest = std::max(largest, scores.emplace_back(in.sinks[head]));
     result.lse(head, query, 0) = {-kInfinity};
     if (largest == -kInfinity)
         return;
@@ -199,7 +224,8 @@ inline Backward referenceBackward(const SequenceInputs& in, const Forward& forwa
     Backward result{{in.q.heads, in.q.rows, in.q.cols},
                     {in.k.heads, in.k.rows, in.k.cols},
                     {in.v.heads, in.v.rows, in.v.cols},
-                    {in.q.heads, in.q.rows, in.k.rows}};
+                    {in.q.heads, in.q.rows, in.k.rows},
+                    {in.q.heads, 1, 1}};
     const int queries_per_key = in.q.rows * (in.q.heads / in.k.heads);
     forward.probabilities.forEach([&](int head, int query, int key) {
         const Bounded p = forward.probabilities(head, query, key);
@@ -210,10 +236,10 @@ inline Backward referenceBackward(const SequenceInputs& in, const Forward& forwa
         const Bounded d_p = dot(in.d_out, head, query, in.v, key_head, key);
         const Bounded row_sum = row_sums(head, query, 0);
         const double difference = d_p.value * factor - row_sum.value;
-        const Bounded d_score =
-            Bounded{p.value * difference,
-                    p.error * std::abs(difference) + p.value * (d_p.error * factor + row_sum.error)}
-                .roundedTo(in.dtype);
+        const Bounded d_capped{p.value * difference,
+                               p.error * std::abs(difference) +
+                                   p.value * (d_p.error * factor + row_sum.error)};
+        const Bounded d_score = throughSoftcap(in, d_capped, head, query, key).roundedTo(in.dtype);
         result.d_bias(head, query, key) = d_score;
         for (int col = 0; col < in.q.cols; ++col) {
             result.d_q(head, query, col)
@@ -226,6 +252,15 @@ inline Backward referenceBackward(const SequenceInputs& in, const Forward& forwa
             result.d_v(key_head, key, col)
                 .addProduct(dropped, in.d_out(head, query, col), queries_per_key);
     });
+    if (!in.sinks.empty())
+        row_sums.forEach([&](int head, int query, int) {
+            const Bounded lse = forward.lse(head, query, 0);
+            const Bounded sum = row_sums(head, query, 0);
+            const double p = std::isinf(in.sinks[head]) ? 0 : std::exp(in.sinks[head] - lse.value);
+            result.d_sinks(head, 0, 0)
+                .addProduct({sum.value, sum.error + std::abs(sum.value) * 2 * lse.error}, -p,
+                            in.q.rows);
+        });
     for (Cube<Bounded>* gradient : {&result.d_k, &result.d_v})
         for (Bounded& element : gradient->values)
             element = element.roundedTo(in.dtype);

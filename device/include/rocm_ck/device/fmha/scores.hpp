@@ -18,6 +18,11 @@ inline constexpr float kHugeExponent = 256;
 /// Where subnormal inputs are flushed, weights of at most 1 are lifted by 2 to this power.
 inline constexpr int kHalfHeadroom = 14;
 
+/// Off by less than 2^-21. Soft-capping needs no relative accuracy, since scores are exponents.
+ROCM_CK_DEVICE float hyperbolicTangent(float x) {
+    return 1 - 2 * reciprocal(exponential2(x * (2 * kLog2E)) + 1);
+}
+
 /// From `begin` up to, but without, `end`.
 struct Range {
     int begin;

@@ -14,6 +14,20 @@ ROCM_CK_DEVICE int clamped(int value, int low, int high) {
     return larger(low, smaller(value, high));
 }
 
+/// By bisection, the last number below `count` that has been reached, or else 0.
+template <class Reached>
+ROCM_CK_DEVICE int lastWhere(int count, Reached reached) {
+    int low = 0;
+    for (int high = count; high - low > 1;) {
+        const int middle = (low + high) / 2;
+        bool is_reached = false;
+        [[clang::always_inline]] is_reached = reached(middle);
+        low = is_reached ? middle : low;
+        high = is_reached ? high : middle;
+    }
+    return low;
+}
+
 template <class T>
 ROCM_CK_DEVICE T* pointerOf(const Heads& tensor) {
     return static_cast<T*>(const_cast<void*>(tensor.ptr));
@@ -70,13 +84,8 @@ struct Sequences {
         if constexpr (Mode == FmhaMode::BATCH) {
             return {blockIndex(2), x};
         } else {
-            int low = 0;
-            for (int high = list.count; high - low > 1;) {
-                const int middle = (low + high) / 2;
-                const bool reached = startOf(middle) / Tile + middle <= x;
-                low = reached ? middle : low;
-                high = reached ? high : middle;
-            }
+            const int low =
+                lastWhere(list.count, [&](int s) { return startOf(s) / Tile + s <= x; });
             // Rows before the first sequence belong to none.
             const int tile = x - (startOf(low) / Tile + low);
             return {low, tile >= 0 ? tile : list.rows / Tile + 1};

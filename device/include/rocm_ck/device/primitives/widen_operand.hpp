@@ -1,4 +1,4 @@
-// Widens 4-bit and FNUZ operands on their way to LDS.
+// Widens 4-bit and 8-bit operands on their way to a product.
 #pragma once
 
 #include <rocm_ck/device/primitives/convert.hpp>
@@ -21,11 +21,45 @@ inline constexpr std::uint64_t kByteCodes = [] {
     return codes;
 }();
 
+/// FP8_OCP to 16 bits, two at a time, by way of fp16.
+template <DataType To, int Count>
+ROCM_CK_DEVICE Vector<std::uint16_t, Count> widenE4m3(Vector<std::uint8_t, Count> run) {
+    using Halves = Vector<_Float16, 2>;
+    constexpr int kPairs = Count % 4 == 0 ? 2 : 1;
+    const auto words = __builtin_bit_cast(Vector<UnsignedOf<16 * kPairs>, Count / 2 / kPairs>, run);
+    Vector<std::uint32_t, Count / 2> pairs;
+    unrolled<Count / 2>([&](int i) {
+        std::uint32_t word = words[i / kPairs];
+#if defined(__NVPTX__) && __CUDA_ARCH__ >= 890
+        asm("" : "+r"(word)); // or the compiler splits a read from LDS into one for each pair
+        const auto halves = __builtin_bit_cast(
+            Halves, e4m3PairToHalves(static_cast<std::uint16_t>(word >> i % kPairs * 16)));
+#else
+        // The same bits in an fp16 are 256 times too small. A carry out of them marks NaN.
+        word >>= i % kPairs * 16;
+        const std::uint32_t both = (word & 0xff) | (word & 0xff00) << 8;
+        const std::uint32_t size = both & 0x007f007f;
+        const std::uint32_t nan = (size + 0x00010001) & 0x00800080;
+        const auto halves =
+            __builtin_bit_cast(Halves, (size | nan) << 7 | (both ^ size) << 8) * Halves{256, 256};
+#endif
+        if constexpr (To == DataType::FP16)
+            pairs[i] = __builtin_bit_cast(std::uint32_t, halves);
+        else
+            pairs[i] =
+                __builtin_bit_cast(std::uint32_t, static_cast<float>(halves[0])) >> 16 |
+                (__builtin_bit_cast(std::uint32_t, static_cast<float>(halves[1])) & 0xffff0000);
+    });
+    return __builtin_bit_cast(Vector<std::uint16_t, Count>, pairs);
+}
+
 /// Exactly, to a type that the target can multiply. `run` holds `Count` elements.
 template <DataType From, DataType To, int Count, class Run>
 ROCM_CK_DEVICE auto widenOperand(Run run) {
     if constexpr (From == To) {
         return run;
+    } else if constexpr (From == DataType::FP8_OCP && kHasHalfConversions && Count % 2 == 0) {
+        return widenE4m3<To, Count>(run);
     } else {
         const auto nibble = [&](int i) __attribute__((always_inline)) {
             return static_cast<unsigned>(run[i / 2]) >> i % 2 * 4 & 0xf;
@@ -39,7 +73,7 @@ ROCM_CK_DEVICE auto widenOperand(Run run) {
                     static_cast<Stored<To>>((nibble(i) < 8 ? kLow : kHigh) >> nibble(i) % 8 * 8);
             });
             return codes;
-        } else if constexpr (To == DataType::FP16 && kHasHalfConversions) {
+        } else if constexpr (From == DataType::I4 && To == DataType::FP16 && kHasHalfConversions) {
             // Both halves of a byte at once, as the fp16 numbers 1032 + low and 1152 + 16 high.
             using Halves = Vector<_Float16, 2>;
             Vector<std::uint32_t, Count / 2> pairs;

@@ -88,13 +88,29 @@ constexpr bool checkScoreOptions(const Spec& spec, Rules rules) {
                         static_cast<int>(spec.bias_type));
 }
 
+inline bool checkWindows(int left, int right, Rules rules) {
+    return (left >= -1 && right >= -1) ||
+           rules.reject("a window is -1, for no bound, or more", left, " and ", right);
+}
+
+/// As a kernel takes it: never negative.
+inline int windowOf(ScalarValue given) {
+    constexpr std::uint32_t kUnbounded = 2 * kMaxSequence;
+    return static_cast<int>(given.u32 < kUnbounded ? given.u32 : kUnbounded);
+}
+
+inline bool checkSoftcap(float cap, Rules rules) {
+    return (cap >= 0 && cap <= 0) || (cap >= 0x1p-10F && cap <= 0x1p14F) ||
+           rules.reject("softcap must be from 2^-10 to 16384, or 0 for none");
+}
+
 inline bool checkMaskScalars(FmhaMaskType mask, const Args& args, Rules rules) {
     using namespace score_slots;
     const int left = args.scalars[WINDOW_SIZE_LEFT].i32;
     const int right = args.scalars[WINDOW_SIZE_RIGHT].i32;
     const auto given = static_cast<FmhaMaskType>(args.scalars[MASK_TYPE].i32);
-    if (left < -1 || right < -1)
-        return rules.reject("a window is -1, for no bound, or more", left, " and ", right);
+    if (!checkWindows(left, right, rules))
+        return false;
     if (!isDeclared(given) || given == FmhaMaskType::NO_MASK ||
         (mask != FmhaMaskType::GENERIC && given != mask))
         return rules.reject("MASK_TYPE disagrees with the kernel's mask",
@@ -155,11 +171,6 @@ struct ScoreParameters {
 inline ScoreParameters lowerScores(FmhaMaskType mask, const Args& args,
                                    const FmhaProblem& problem) {
     using namespace score_slots;
-    const auto window = [&](int slot) {
-        constexpr std::uint32_t kUnbounded = 2 * kMaxSequence;
-        const std::uint32_t size = at(args.scalars, slot).u32;
-        return static_cast<int>(size < kUnbounded ? size : kUnbounded);
-    };
     const auto heads_k = static_cast<int>(problem.heads_k);
     return {viewOf<3>(args.tensors[Q]),
             viewOf<3>(args.tensors[K]),
@@ -176,8 +187,8 @@ inline ScoreParameters lowerScores(FmhaMaskType mask, const Args& args,
             static_cast<int>(problem.hdim_q),
             static_cast<int>(problem.hdim_v),
             heads_k > 0 ? static_cast<int>(problem.heads_q) / heads_k : 0,
-            window(WINDOW_SIZE_LEFT),
-            window(WINDOW_SIZE_RIGHT),
+            windowOf(args.scalars[WINDOW_SIZE_LEFT]),
+            windowOf(args.scalars[WINDOW_SIZE_RIGHT]),
             mask != FmhaMaskType::NO_MASK &&
                 args.scalars[MASK_TYPE].i32 == static_cast<int>(FmhaMaskType::TOP_LEFT_CAUSAL)};
 }
