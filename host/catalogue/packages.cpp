@@ -33,8 +33,8 @@ std::string packageFor(std::string_view prefix, const TargetId& target) {
 std::string howToGetCode(std::string_view prefix, const TargetId& target) {
     const std::string package = packageFor(prefix, target);
     if (package.empty() && target.isNvidia() && target.info() == nullptr)
-        return "of NVIDIA's GPUs only sm_90 is supported, so name the device cpu, or set "
-               "CUDA_VISIBLE_DEVICES to nothing";
+        return "of NVIDIA's GPUs only sm_80 to sm_90 are supported, so name the device cpu, or "
+               "set CUDA_VISIBLE_DEVICES to nothing";
     if (package.empty())
         return cat("no package serves it, so build with ROCM_CK_TARGETS=",
                    target.info() == nullptr && !target.generic().empty() ? target.generic()

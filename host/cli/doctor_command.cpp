@@ -128,7 +128,8 @@ private:
         const std::string subject =
             device.name == "cpu" ? device.name : cat(device.name, " (", target.str(), ")");
         if (target.isNvidia() && target.info() == nullptr) {
-            findings_.problem(subject + " is not supported: of NVIDIA's GPUs, only sm_90 is",
+            findings_.problem(subject +
+                                  " is not supported: of NVIDIA's GPUs, only sm_80 to sm_90 are",
                               "export CUDA_VISIBLE_DEVICES=   # or list only the other GPUs");
             return;
         }

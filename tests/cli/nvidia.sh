@@ -38,8 +38,16 @@ rm -r root/proc
 same "$(listed)" "cuda:0 sm_unknown cpu cpu"
 
 nvidia_gpus "0x2684 NVIDIA GeForce RTX 4090"
-refuses 'on sm_89 is not available.*only sm_90' rocm-ck query mixed
-CUDA_STUB_DEVICES=89 expect 1 'cuda:0 .sm_89. is not supported' rocm-ck doctor
+refuses 'on sm_89 is not available: install rocm-ck-sm-89, which rocm-ck-sm-80 provides' rocm-ck query mixed
+cp "$BUILD/tests/device/packs/options_sm_80.kpack" lib/rocm_ck/
+expect 0 'on sm_89 is available.*options_sm_80' rocm-ck query gemm_test_i8
+refuses 'on sm_90 is not available' rocm-ck query --target sm_90 gemm_test_i8
+CUDA_STUB_DEVICES=89 expect 0 'cuda:0 .sm_89. is served by .*options_sm_80' rocm-ck doctor
+rm lib/rocm_ck/options_sm_80.kpack
+
+nvidia_gpus "0x1eb8 Tesla T4"
+refuses 'on sm_75 is not available.*only sm_80 to sm_90' rocm-ck query mixed
+CUDA_STUB_DEVICES=75 expect 1 'cuda:0 .sm_75. is not supported' rocm-ck doctor
 
 nvidia_gpus "0x2330 NVIDIA H100 80GB HBM3"
 refuses 'on sm_90 is not available: install rocm-ck-sm-90' rocm-ck query mixed

@@ -1,7 +1,7 @@
 # One target for each family of instructions.
 set(warnings -Wall -Wextra -Werror)
 rocm_ck_add_kernels(options SOURCES options.hip COMPILE_OPTIONS ${warnings}
-    TARGETS cpu sm_90 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201 gfx1250)
+    TARGETS cpu sm_80 sm_90 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201 gfx1250)
 rocm_ck_add_kernels(specialized SOURCES specialized.hip COMPILE_OPTIONS ${warnings} TARGETS cpu sm_90)
 rocm_ck_add_kernels(random SOURCES random_specs.hip TARGETS cpu
     INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/rocm_ck/tests"

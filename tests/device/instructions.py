@@ -34,6 +34,7 @@ class Kernel:
     fingerprint: int
     spec: dict[str, Any]
     code: str = ""  # the lines of its main pass that the rules read
+    is_named: bool = True  # its symbol has its name
 
     @property
     def processor(self) -> str:
@@ -108,6 +109,9 @@ def amd_product(kernel: Kernel) -> str:
     processor = kernel.processor
     has_mfma = re.fullmatch(r"gfx9(08|0a|42|50|-4-generic)", processor)
     if not has_mfma and (lhs == "FP32" or not processor.startswith(("gfx11", "gfx12"))):
+        if processor.startswith(("gfx103", "gfx10-3", "gfx906")) and kernel.family == "gemm":
+            if lhs in ("FP16", "I8") and kernel.spec["group_size"] % 8 == 0:
+                return "v_dot2c?_f32_f16" if lhs == "FP16" else "v_dot4c?_i32_i8"
         if lhs == "I8":
             return r"v_(mad|mul|dot\w+)_(lo_)?[iu]\d"
         return r"v_\w*(fma|mac|mad|dot2)\w*_f32"
@@ -132,7 +136,7 @@ def amd_product(kernel: Kernel) -> str:
 
 
 def nvidia_product(kernel: Kernel) -> str:
-    """The same for sm_90, in machine code or in PTX. Its fp8 mma becomes an FP16 one."""
+    """The same for NVIDIA, in machine code or in PTX. Its fp8 mma becomes an FP16 one."""
     lhs = kernel.dtypes[0]
     if lhs == "FP32":
         return r"FFMA|fma\.rn\.f32"
@@ -140,6 +144,7 @@ def nvidia_product(kernel: Kernel) -> str:
         return r"IG?MMA|mma\S*\.s8"
     is_for_wave_groups = (
         kernel.family == "gemm"
+        and kernel.processor == "sm_90"
         and lhs in ("FP16", "BF16")
         and kernel.spec["block_waves"]["m"] % 4 == 0
         and kernel.spec["block_waves"]["k"] == 1
@@ -165,6 +170,8 @@ def read_code(kernels: list[Kernel], header: str, *command: str | Path) -> str:
     if lister.returncode != 0:
         sys.exit(f"{command[0]} failed on {command[-1]}")
     parts = re.split(header + SYMBOL, listing, flags=re.MULTILINE)
+    for kernel in kernels:
+        kernel.is_named = f"ILm{kernel.fingerprint}ELi0E{len(kernel.name)}{kernel.name}E" in listing
     passes = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
     code = {(int(fingerprint), int(number)): text for fingerprint, number, text in passes}
     for kernel in kernels:
@@ -222,6 +229,7 @@ def faults_of_pack(pack: Path, kernels: list[Kernel]) -> list[str]:
             (path,) = Path(directory, target).glob(f"{entry}.*")
             examine = amd_faults if target.startswith("gfx") else nvidia_faults
             faults += [f"{target}: {fault}" for fault in examine(path, its_kernels)]
+    faults += [f"{each.target}: no symbol names {each.name}" for each in kernels if not each.is_named]
 
     # A build may leave out the plain fp8 kernels, but if it has any, it has both instructions.
     plain = [kernel for kernel in kernels if not kernel.has_mx_scales]

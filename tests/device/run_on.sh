@@ -11,8 +11,8 @@ else
     # doctor asks the runtimes themselves, which may know GPUs that the kernel drivers do not.
     findings=$(rocm-ck doctor || true)
     [[ $findings =~ finds\ [0-9]+\ GPU ]] || skip "neither HIP nor CUDA finds a GPU here"
-    devices=$(grep -oE 'hip:[0-9]+ \(|cuda:[0-9]+ \(sm_90' <<<"$findings" | cut -d ' ' -f 1 | sort -u || true)
-    [[ $devices ]] || skip "of NVIDIA's GPUs only sm_90 is supported"
+    devices=$(grep -oE 'hip:[0-9]+ \(|cuda:[0-9]+ \(sm_(8[0679]|90)' <<<"$findings" | cut -d ' ' -f 1 | sort -u || true)
+    [[ $devices ]] || skip "of NVIDIA's GPUs only sm_80 to sm_90 are supported"
 fi
 
 for device in $devices; do

@@ -50,6 +50,10 @@ enum class GpuTarget : std::uint8_t {
     gfx11_7_generic,
     gfx12_5_generic,
     gfx13_generic,
+    sm_80,
+    sm_86,
+    sm_87,
+    sm_89,
     _count,
 };
 

@@ -23,7 +23,7 @@ constexpr MatrixUnit matrixUnitFor(DataType type, Dim3 block, Dim3 waves, bool i
                                    const TargetInfo& target) {
     if (!hasMatrixInstruction(type, target))
         return MatrixUnit::None;
-    const bool suits_wgmma = target.matrix == Matrix::Mma && is_whole &&
+    const bool suits_wgmma = target.isHopper() && is_whole &&
                              (type == DataType::FP16 || type == DataType::BF16) &&
                              waves.m % 4 == 0 && waves.k == 1 && block.n % 32 == 0;
     return suits_wgmma ? MatrixUnit::WaveGroup : MatrixUnit::Wave;

@@ -20,18 +20,20 @@ struct TargetInfo {
     const char* name;
     ArchFamily family;
     int wavefront_size; ///< `cpu` also runs 32-lane kernels
-    int lds_kib;
+    int lds_kib;        ///< the least of the GPUs that run its code
     Matrix matrix;
     Fp8 fp8;                  ///< the flavour that its arithmetic takes without widening
     bool mx;                  ///< has block-scaled matrix instructions
     Features features;        ///< what a target ID may pin
     int elf_machine;          ///< the low byte of a code object's e_flags
-    std::string_view generic; ///< the generic target whose code it also runs
+    std::string_view generic; ///< the generic target, or sm_80, whose code it also runs
     int compute_units;        ///< of a typical product; used only to rank kernels
     bool built_by_default;
 
     constexpr int ldsBytes() const { return lds_kib * 1024; }
     constexpr bool isGeneric() const { return std::string_view(name).ends_with("-generic"); }
+    /// wgmma, bulk copies and clusters.
+    constexpr bool isHopper() const { return std::string_view(name) == "sm_90"; }
     constexpr bool isAmdProcessor() const { return elf_machine != 0 && !isGeneric(); }
 };
 
@@ -87,6 +89,10 @@ inline constexpr std::array<TargetInfo, static_cast<std::size_t>(GpuTarget::_cou
     {"gfx11-7-generic", ArchFamily::RDNA, 32,  64, Matrix::None,     Fp8::None, false, Features::None,         0x62, "",                 16, false},
     {"gfx12-5-generic", ArchFamily::CDNA, 32, 320, Matrix::Wmma1250, Fp8::Ocp,  true,  Features::XnackSramecc, 0x5b, "",                256, false},
     {"gfx13-generic",   ArchFamily::RDNA, 32,  64, Matrix::None,     Fp8::None, false, Features::None,         0x63, "",                 64, false},
+    {"sm_80",        ArchFamily::NVIDIA,  32,  99, Matrix::Mma,      Fp8::None, false, Features::None,         0x00, "",                108, true},
+    {"sm_86",        ArchFamily::NVIDIA,  32,  99, Matrix::Mma,      Fp8::None, false, Features::None,         0x00, "sm_80",            82, false},
+    {"sm_87",        ArchFamily::NVIDIA,  32,  99, Matrix::Mma,      Fp8::None, false, Features::None,         0x00, "sm_80",            16, false},
+    {"sm_89",        ArchFamily::NVIDIA,  32,  99, Matrix::Mma,      Fp8::None, false, Features::None,         0x00, "sm_80",           128, false},
 }};
 // clang-format on
 

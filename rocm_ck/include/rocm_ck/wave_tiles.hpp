@@ -67,17 +67,17 @@ constexpr TileDepths wmmaDepths(DataType type, const TargetInfo& info) {
 }
 
 /// NVIDIA's tensor cores take 32 bytes along k. They would round fp32, so that is plain arithmetic.
-constexpr TileDepths mmaDepths(DataType type) {
+constexpr TileDepths mmaDepths(DataType type, const TargetInfo& info) {
     if (type == DataType::FP32)
         return {1, 0};
     if (dataTypeBits(type) == 16 && !isInteger(type))
         return {16, 0};
-    return {type == DataType::I8 || isOcp(type) ? 32U : 0U, 0};
+    return {type == DataType::I8 || (isOcp(type) && info.fp8 == Fp8::Ocp) ? 32U : 0U, 0};
 }
 
 constexpr TileDepths gpuDepths(DataType type, const TargetInfo& info) {
     if (info.matrix == Matrix::Mma)
-        return mmaDepths(type);
+        return mmaDepths(type, info);
     return info.matrix == Matrix::Mfma ? mfmaDepths(type, info) : wmmaDepths(type, info);
 }
 

@@ -42,6 +42,12 @@ consteval bool isValidSomewhere(const AnyVariant& variant) {
                            spec, Rules{});
 }
 
+/// Puts a kernel's name into its symbol, though as numbers. RocmCkNameSymbols.cmake spells it out.
+template <std::size_t Size>
+struct SymbolName {
+    char letters[Size];
+};
+
 /// One variant on this target. Being a small type, it keeps the spec out of symbol names.
 template <class List, std::size_t Index>
 struct Exported {
@@ -49,6 +55,13 @@ struct Exported {
     using Spec = typename std::remove_cvref_t<decltype(kVariant)>::SpecType;
     static constexpr Checked<Spec> kMade = variantSpec(kVariant, kTarget);
     using Kernel = KernelFor<kMade.value>;
+
+    static constexpr auto kName = [] {
+        SymbolName<kVariant.name.size() + 1> name{};
+        for (std::size_t i = 0; i < kVariant.name.size(); ++i)
+            name.letters[i] = kVariant.name[i];
+        return name;
+    }();
 
     static consteval auto describe() {
         constexpr EncodedSpec kEncoded = encodeSpec(kMade.value);
@@ -78,7 +91,8 @@ template <unsigned long Fingerprint, class Variant>
 ROCM_CK_DETAIL_DATA extern constexpr decltype(Variant::describe()) rocm_ck_descriptor =
     Variant::describe();
 
-template <unsigned long Fingerprint, int Pass, class Variant, int Threads, class Parameters>
+template <unsigned long Fingerprint, int Pass, auto Name, class Variant, int Threads,
+          class Parameters>
 ROCM_CK_DETAIL_ENTRY(Threads)
 void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(Parameters) args) {
     using namespace rocm_ck::device;
@@ -90,7 +104,7 @@ void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(Parameters) args) {
 }
 
 /// The same for a kernel with tensor maps, which has its compute unit to itself.
-template <unsigned long Fingerprint, int Pass, int Threads, class Variant>
+template <unsigned long Fingerprint, int Pass, auto Name, int Threads, class Variant>
 ROCM_CK_DETAIL_MAPPED_ENTRY(Threads)
 void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(typename Variant::Kernel::Mapped) args) {
     Variant::Kernel::template run<Pass>(
@@ -108,10 +122,11 @@ void instantiate() {
         constexpr KernelShape kShape = KernelFor<Variant::kMade.value>::kShape;
         (void)&rocm_ck_descriptor<kFingerprint, Variant>;
         if constexpr (requires { typename Variant::Kernel::Mapped; })
-            (void)&rocm_ck_kernel<kFingerprint, 0, kShape.workgroup_size, Variant>;
+            (void)&rocm_ck_kernel<kFingerprint, 0, Variant::kName, kShape.workgroup_size, Variant>;
         else
             []<int... Pass>(std::integer_sequence<int, Pass...>) {
-                ((void)&rocm_ck_kernel<kFingerprint, Pass, Variant, kShape.workgroup_size,
+                ((void)&rocm_ck_kernel<kFingerprint, Pass, Variant::kName, Variant,
+                                       kShape.workgroup_size,
                                        detail::ParametersOf<typename Variant::Spec, Pass>>,
                  ...);
             }(std::make_integer_sequence<int, kShape.passes>{});

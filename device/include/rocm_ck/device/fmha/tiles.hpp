@@ -14,7 +14,7 @@ inline constexpr bool kIsPlain = kTargetInfo.matrix == TargetInfo::Matrix::None;
 inline constexpr int kLdsBudget = kTarget == GpuTarget::cpu ? 64 * 1024 : kTargetInfo.ldsBytes();
 /// Where neither copies nor operands pass through registers, those hold much larger tiles. Such
 /// copies need a second stage to go to.
-inline constexpr bool kHasLargeTiles = kTargetInfo.matrix == TargetInfo::Matrix::Mma;
+inline constexpr bool kHasLargeTiles = kTargetInfo.isHopper();
 inline constexpr int kLeastStages = kHasLargeTiles ? 2 : 1;
 
 /// As many of `waves` as an m x n block has tiles for, down its rows before across them.

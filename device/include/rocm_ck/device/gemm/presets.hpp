@@ -56,6 +56,17 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
     }
 }
 
+/// Ampere and Ada have no wgmma, and at least 99 KiB of LDS. The k of each tile is in bytes.
+constexpr GemmAlgorithm tilesForAmpere(Size size, const GemmSpec& operation) {
+    if (size == Size::Skinny)
+        return {.block_tile = {16, 32, 256}, .block_waves = {1, 2, 1}, .lds_stages = 4};
+    if (size == Size::Small)
+        return {.block_tile = {64, 64, 128}, .block_waves = {2, 2, 1}, .lds_stages = 3};
+    return {.block_tile = {128, 128, 128},
+            .block_waves = {2, detail::gemm::hasScales(operation) ? 4 : 2, 1},
+            .lds_stages = 3};
+}
+
 /// Whether a step only copies its operands along k and multiplies them, which leaves the most
 /// registers for sums.
 constexpr bool isPlainProduct(const GemmSpec& operation, GpuTarget target) {
@@ -114,9 +125,11 @@ struct Gemm {
             return false;
         const bool only_measured = size == Size::Tiny || size == Size::Wide ||
                                    (size == Size::Medium && target == GpuTarget::cpu);
-        GemmAlgorithm how = target == GpuTarget::sm_90 || only_measured
-                                ? tilesForNvidia(size, operation)
-                                : tilesForAmd(size, operation, target);
+        GemmAlgorithm how = tilesForAmd(size, operation, target);
+        if (target == GpuTarget::sm_90 || only_measured)
+            how = tilesForNvidia(size, operation);
+        else if (targetInfo(target).family == ArchFamily::NVIDIA)
+            how = tilesForAmpere(size, operation);
         how.wave_tile =
             wave_tile.k > 0 ? wave_tile : detail::gemm::usualWaveTile(operation, target);
         if (target == GpuTarget::gfx950 && isOcp(operation.lhs().dtype))

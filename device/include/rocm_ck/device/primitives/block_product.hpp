@@ -3,6 +3,7 @@
 #pragma once
 
 #include <rocm_ck/device/primitives/block_sums.hpp>
+#include <rocm_ck/device/primitives/dot_product.hpp>
 #include <rocm_ck/device/primitives/lds_tile.hpp>
 
 #if defined(__AMDGCN__)
@@ -78,6 +79,8 @@ public:
         static_assert(Depth % Shape.k == 0, "a slice is whole wave tiles");
         if constexpr (kIsPlain && sizeof...(only) > 0) {
             multiplyPlainly<1>(lhs, rhs, only...);
+        } else if constexpr (kIsPlain && kHasDotProduct<Lhs> && Depth % 8 == 0) {
+            multiplyWithDots(lhs, rhs, {k, k + Depth});
         } else if constexpr (kIsPlain) {
             multiplyPlainly<2 - Depth % 2>(lhs, rhs, {k, k + Depth});
         } else {
@@ -215,6 +218,27 @@ private:
                     const Sum b = widen<Rhs, Sum>(run[r]);
                     unrolled<kRows>(
                         [&](int i) { this->set(i, j, this->get(i, j) + rows[i][r] * b); });
+                });
+            });
+        }
+    }
+
+    template <class LhsTile, class RhsTile>
+    ROCM_CK_DEVICE void multiplyWithDots(LhsTile lhs, RhsTile rhs, DepthRange range) {
+        using Words = Vector<std::uint32_t, 2>;
+        constexpr int kRun = sizeof(Words) / sizeof(Stored<Lhs>);
+#pragma nounroll
+        for (int k = range.begin; k < range.end; k += kRun) {
+            Words rows[kRows];
+            unrolled<kRows>([&](int i) {
+                rows[i] = __builtin_bit_cast(Words, readRun<kRun>(lhs, this->row(i), k));
+            });
+            unrolled<kCols>([&](int j) {
+                const auto col = __builtin_bit_cast(Words, readRun<kRun>(rhs, this->col(j), k));
+                unrolled<2 * kRows>([&](int at) {
+                    const int i = at % kRows;
+                    this->set(i, j,
+                              addDotProduct(this->get(i, j), rows[i][at / kRows], col[at / kRows]));
                 });
             });
         }

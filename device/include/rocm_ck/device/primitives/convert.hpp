@@ -72,7 +72,7 @@ ROCM_CK_DEVICE Number widen(Stored<Type> element) {
     else if constexpr (Type == DataType::FP16 && kHasHalfConversions)
         return static_cast<float>(__builtin_bit_cast(_Float16, element));
 #if defined(__NVPTX__)
-    else if constexpr (Type == DataType::FP8_OCP)
+    else if constexpr (Type == DataType::FP8_OCP && kIsHopper)
         return widen<DataType::FP16>(static_cast<std::uint16_t>(e4m3PairToHalves(element)));
 #elif defined(ROCM_CK_DETAIL_AMD_FP8)
     else if constexpr (kConvertsFp8<Type>)

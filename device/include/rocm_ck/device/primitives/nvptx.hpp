@@ -1,4 +1,4 @@
-// The primitives of NVIDIA's sm_90, from compiler builtins and PTX alone. See target.hpp.
+// The primitives of NVIDIA's GPUs, from compiler builtins and PTX alone. See target.hpp.
 #pragma once
 
 #include <rocm_ck/datatype.hpp>
@@ -22,7 +22,10 @@ extern __attribute__((shared, aligned(1024))) char rocm_ck_launch_lds[];
 
 namespace rocm_ck::device {
 
-inline constexpr std::string_view kTargetName = "sm_90";
+inline constexpr char kSmName[] = {
+    's', 'm', '_', '0' + __CUDA_ARCH__ / 100, '0' + __CUDA_ARCH__ / 10 % 10, 0};
+inline constexpr std::string_view kTargetName = kSmName;
+inline constexpr bool kIsHopper = __CUDA_ARCH__ == 900;
 inline constexpr bool kIsCpu = false;
 
 #define ROCM_CK_READ_AXIS(name)                                                                    \
@@ -71,12 +74,22 @@ ROCM_CK_DEVICE void atomicAddOne(float* to, float value) {
     asm volatile("red.global.add.f32 [%0], %1;" ::"l"(to), "f"(value) : "memory");
 }
 ROCM_CK_DEVICE void atomicAddTwo(float* to, float a, float b) {
-    asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(to), "f"(a), "f"(b) : "memory");
+    if constexpr (kIsHopper) {
+        asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(to), "f"(a), "f"(b) : "memory");
+    } else {
+        atomicAddOne(to, a);
+        atomicAddOne(to + 1, b);
+    }
 }
 ROCM_CK_DEVICE void atomicAddFour(float* to, float a, float b, float c, float d) {
-    asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(to), "f"(a), "f"(b), "f"(c),
-                 "f"(d)
-                 : "memory");
+    if constexpr (kIsHopper) {
+        asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(to), "f"(a), "f"(b),
+                     "f"(c), "f"(d)
+                     : "memory");
+    } else {
+        atomicAddTwo(to, a, b);
+        atomicAddTwo(to + 2, c, d);
+    }
 }
 
 ROCM_CK_DEVICE std::uint32_t ldsAddress(const void* lds) {
@@ -102,7 +115,8 @@ ROCM_CK_DEVICE void awaitFetches() {
 
 /// wgmma reads LDS by another path than the one that lanes write it by.
 ROCM_CK_DEVICE void operandBarrier() {
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    if constexpr (kIsHopper)
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     barrier();
 }
 
@@ -111,7 +125,7 @@ inline constexpr bool kHasHalfConversions = true;
 /// The instruction for e5m2 would turn infinity into the largest finite value.
 template <DataType Type>
 inline constexpr bool kNarrowsPairs =
-    Type == DataType::FP16 || Type == DataType::BF16 || Type == DataType::FP8_OCP;
+    Type == DataType::FP16 || Type == DataType::BF16 || (Type == DataType::FP8_OCP && kIsHopper);
 
 template <DataType Type>
 ROCM_CK_DEVICE std::uint32_t narrowPair(float low, float high) {

@@ -1,4 +1,4 @@
-// The matrix instruction of sm_90 for one wave. See wave_tile.hpp.
+// The matrix instruction of NVIDIA's GPUs for one wave. See wave_tile.hpp.
 #pragma once
 
 #include <rocm_ck/device/primitives/wave_tile.hpp>
