@@ -6,7 +6,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 set(start "_Z14rocm_ck_kernelILm[0-9]+ELi[0-9]+E")
-file(STRINGS "${ASSEMBLY}" lines REGEX "\\.(amdhsa_kernel|entry) ${start}X")
+file(STRINGS "${ASSEMBLY}" lines REGEX "\\.(amdhsa_kernel|entry) ${start}(TnDa)?X")
 if(NOT lines)
     return()
 endif()

@@ -10,7 +10,8 @@ file(GLOB schemas CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/rocm_ck/include/rocm_
 set_property(SOURCE gemm/gemm_mx.hip PROPERTY ROCM_CK_TARGETS cpu gfx950 gfx1250 gfx12-5-generic)
 set_property(SOURCE gemm/gemm_f8.hip PROPERTY ROCM_CK_TARGETS
     cpu sm_90 gfx942 gfx950 gfx1200 gfx1201 gfx12-generic gfx1250 gfx12-5-generic)
-set_property(SOURCE gemm/gemm_hopper_16.hip gemm/gemm_hopper_8.hip fmha/fmha_fwd_hopper.hip
+set_property(SOURCE gemm/gemm_hopper_16.hip gemm/gemm_hopper_8.hip gemm/gemm_hopper_options.hip
+    fmha/fmha_fwd_hopper.hip
     PROPERTY ROCM_CK_TARGETS sm_90)
 
 rocm_ck_add_kernels(rocm_ck SHARE_CODE

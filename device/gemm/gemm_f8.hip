@@ -4,11 +4,13 @@
 using namespace rocm_ck;
 using namespace rocm_ck::presets;
 
-/// A scale for each 1x128 of lhs and each 128x128 of rhs.
-constexpr Signature blockScaled(DataType dtype) {
-    return scaled(product(dtype, dtype, BF16), Quantization{"A_scale", FP32, 128, 1},
-                  {"B_scale", FP32, 128, 128});
-}
+// clang-format off
+#define ROCM_CK_MORE_OUTPUTS(flavour, e4m3, e5m2)                                                  \
+    ROCM_CK_TWO_SIZES("gemm_f8" flavour "_bf16", product(e4m3, e4m3, BF16), skinny, Skinny),       \
+    {"gemm_bf8" flavour "_bf16_small", product(e5m2, e5m2, BF16), Size::Small},                    \
+    ROCM_CK_TWO_SIZES("gemm_f8" flavour "_rowscale_f16", rowScaled(e4m3, FP16), skinny, Skinny),   \
+    ROCM_CK_TWO_SIZES("gemm_f8" flavour "_rowscale_bf16", rowScaled(e4m3, BF16), skinny, Skinny)
+// clang-format on
 
 constexpr Signature kOcp = product(FP8_OCP, FP8_OCP, FP16);
 constexpr TargetSet kDeepWmma = TargetSet::only(GpuTarget::gfx1250, GpuTarget::cpu);
@@ -20,6 +22,8 @@ constexpr Gemm kVariants[] = {
     ROCM_CK_THREE_SIZES("gemm_f8ocp", kOcp),
     ROCM_CK_THREE_SIZES("gemm_bf8ocp", product(BF8_OCP, BF8_OCP, FP16)),
     ROCM_CK_THREE_SIZES("gemm_f8ocp_blockscale", blockScaled(FP8_OCP)),
+    ROCM_CK_MORE_OUTPUTS("fnuz", FP8_FNUZ, BF8_FNUZ),
+    ROCM_CK_MORE_OUTPUTS("ocp", FP8_OCP, BF8_OCP),
     {"gemm_f8ocp_k128_large", kOcp, Size::Large, Twist::None, kDeepWmma, {16, 16, 128}},
     {"gemm_bf8ocp_k128_large",
      product(BF8_OCP, BF8_OCP, FP16),

@@ -14,6 +14,8 @@ constexpr Gemm kVariants[] = {
     {"gemm_mxfp8_preshuffled_skinny", mx(FP8_OCP), Size::Skinny, Twist::Preshuffled},
     {"gemm_mxfp8_preshuffled_large", mx(FP8_OCP), Size::Large, Twist::Preshuffled},
     {"gemm_mxfp4_preshuffled_skinny", mx(FP4), Size::Skinny, Twist::Preshuffled},
+    {"gemm_mxfp8_preshuffled_direct", mx(FP8_OCP), Size::Direct, Twist::Preshuffled},
+    {"gemm_mxfp4_preshuffled_direct", mx(FP4), Size::Direct, Twist::Preshuffled},
     {"gemm_mxfp4_preshuffled_large", mx(FP4), Size::Large, Twist::Preshuffled},
 };
 ROCM_CK_EXPORT_VARIANTS(kVariants);

@@ -81,5 +81,5 @@ for binary in "$BUILD/lib/librocm_ck.so" "$BUILD/bin/example-gemm"; do
 done
 exports() { llvm-nm-22 -D --defined-only -j "$1" | sort; }
 declared() { grep -ohE "\\b$1[a-z_]+\\(" "${@:2}" | tr -d '(' | sort -u; }
-same "$(exports "$BUILD/lib/librocm_ck.so")" "$(declared rocm_ck_ "$SOURCE/host/include/rocm_ck/"{rocm_ck,operation}.h)"
+same "$(exports "$BUILD/lib/librocm_ck.so")" "$(declared rocm_ck_ "$SOURCE/host/include/rocm_ck/"{rocm_ck,operation,family}.h)"
 same "$(exports "$BUILD/lib/rocm_ck/compat/librocm_kpack.so.0")" "$(declared kpack_ "$SOURCE/host/compat/include/rocm_kpack/kpack.h")"

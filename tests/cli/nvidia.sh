@@ -82,7 +82,7 @@ expect 0 'LDS 97.7 KiB' cat page.html
 
 # The stub computes nothing, so the checks fail once the launch has been accepted.
 cp "$BUILD/tests/support/packs/two_tiles_sm_90.kpack" $pack
-expect 1 'on 0: 256 threads, 65536 LDS, stream .nil., 296 bytes.*cuda:0 .sm_90.: 0 passed' rocm-ck check gemm_large
+expect 1 'on 0: 256 threads, 65536 LDS, stream .nil., 304 bytes.*cuda:0 .sm_90.: 0 passed' rocm-ck check gemm_large
 CUDA_STUB_REFUSAL='line 7: no' expect 1 'CUDA_ERROR_INVALID_PTX.*line 7: no' rocm-ck check gemm_large
 
 rm root/dev/nvidia0

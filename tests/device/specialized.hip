@@ -19,6 +19,8 @@ constexpr HopperGemm kGemms[] = {
     {"gemm_specialized_transposed", kTransposed, {64, 96, 128}, kPaired, kBoth},
     {"gemm_specialized_scaled", kScaled, {64, 32, 256}, kPaired, kBoth},
     {"gemm_specialized_bias", withBias(FP16, ReluOp{"sum", "C"}), {128, 32, 128}, 2, kBoth},
+    {"gemm_specialized_swiglu", withSwiglu(BF16), {64, 64, 128}, 1, kBoth},
+    {"gemm_specialized_rowscale", rowScaled(I8, FP16), {64, 32, 128}, 1, kBoth},
 };
 ROCM_CK_EXPORT_VARIANTS(kGemms);
 

@@ -36,7 +36,8 @@ TEST(Calls, GemmFindsLayoutsAndBatchesInTheStrides) {
     const Array a(FP16, {2, 1, 2}, {1, 2, 3, 4}), row_major(FP16, {2, 2}, {1, 10, 100, 0});
     Array c(FP16, {2, 1, 2});
     const GemmCall call{a, row_major, c};
-    EXPECT_EQ(operationOf(catalog(), call).query(device().name()).kernel, "gemm_f16_row_rhs_large");
+    EXPECT_THAT(operationOf(catalog(), call).query(device().name()).kernel,
+                HasSubstr("gemm_f16_row_rhs_"));
     ASSERT_THAT(runGemm(catalog(), device(), call), Succeeds());
     EXPECT_THAT(c.values(), ElementsAre(201, 10, 403, 30));
 }
@@ -60,6 +61,62 @@ TEST(Calls, GemmWithGroupsAndWithScales) {
             {.a = ones, .b = nibbles.transposed(), .c = sums, .b_scales = {scales.transposed()}}),
         Succeeds());
     EXPECT_THAT(sums.values(), ElementsAre(384, 64));
+}
+
+TEST(Calls, GemmInEveryLayoutWithAlphaAndBeta) {
+    for (const DataType dtype : {FP16, BF16}) {
+        const Array a(dtype, {2, 2}, {1, 2, 3, 4}), a_by_columns(dtype, {2, 2}, {1, 3, 2, 4});
+        const Array b(dtype, {2, 2}, {1, 0, 2, 1}), b_by_columns(dtype, {2, 2}, {1, 2, 0, 1});
+        for (const TypedTensor& lhs : {TypedTensor(a), a_by_columns.transposed()})
+            for (const TypedTensor& rhs : {TypedTensor(b), b_by_columns.transposed()}) {
+                Array c(dtype, {2, 2}, {NAN});
+                ASSERT_THAT(runGemm(catalog(), device(), {.a = lhs, .b = rhs, .c = c, .alpha = 2}),
+                            Succeeds());
+                EXPECT_THAT(c.values(), ElementsAre(10, 4, 22, 8));
+                ASSERT_THAT(runGemm(catalog(), device(), {.a = lhs, .b = rhs, .c = c, .beta = -2}),
+                            Succeeds());
+                EXPECT_THAT(c.values(), ElementsAre(-15, -6, -33, -12));
+                ASSERT_THAT(runGemm(catalog(), device(), {lhs, rhs, c}), Succeeds());
+                EXPECT_THAT(c.values(), ElementsAre(5, 2, 11, 4));
+            }
+    }
+}
+
+TEST(Calls, GemmWithSwiglu) {
+    // The gates are 20 and 0, for which silu gives 20 and 0 in fp16.
+    const Array a(FP16, {1, 1}, {2}), weights(FP16, {4, 1}, {10, 3, 0, 7}), odd(FP16, {3, 1}, {1});
+    Array c(FP16, {1, 2});
+    ASSERT_THAT(runGemm(catalog(), device(), {a, weights.transposed(), c, {EpilogueOp::Swiglu}}),
+                Succeeds());
+    EXPECT_THAT(c.values(), ElementsAre(120, 0));
+    EXPECT_THAT(
+        runGemm(catalog(), device(), {a, odd.transposed(), c, {EpilogueOp::Swiglu}}).message(),
+        HasSubstr("N must be even"));
+}
+
+TEST(Calls, GemmWithScalesOfTokensAndChannelsAndWithZeroPoints) {
+    const Array a(I8, {2, 3}, {1, 2, 3, -1, 0, 0}), weights(I8, {2, 3}, {1, 1, 1, 2, 0, 0});
+    const Array tokens(FP32, {2, 1}, {0.5, 4}), channels(FP32, {1, 2}, {1, 10});
+    Array c(BF16, {2, 2});
+    ASSERT_THAT(runGemm(catalog(), device(),
+                        {.a = a,
+                         .b = weights.transposed(),
+                         .c = c,
+                         .a_scales = {tokens, kWholeDepth},
+                         .b_scales = {channels, kWholeDepth}}),
+                Succeeds());
+    EXPECT_THAT(c.values(), ElementsAre(3, 10, -4, -80));
+
+    const Array ones(BF16, {1, 256}, {1}), nibbles(I4, {2, 256}, {1});
+    const Array scales(BF16, {2, 2}, {1, 1, 2, 1}), zeros(BF16, {2, 2}, {1, -8, 3, 7});
+    Array sums(BF16, {1, 2});
+    ASSERT_THAT(runGemm(catalog(), device(),
+                        {.a = ones,
+                         .b = nibbles.transposed(),
+                         .c = sums,
+                         .b_scales = {.values = scales, .zero_points = zeros}}),
+                Succeeds());
+    EXPECT_THAT(sums.values(), ElementsAre(-512, 384));
 }
 
 TEST(Calls, TheOtherFamilies) {

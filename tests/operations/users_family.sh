@@ -26,7 +26,10 @@ build_wrong() {
     compile_for_cpu gathered_gemm.hip wrong.co
     rocm-ck pack -o wrong/gathered_gemm_cpu.kpack wrong.co >/dev/null
 }
+# Away from its own packs, to which the loader would turn.
 mkdir wrong
+cp "${families[1]}" wrong/
+families[1]=wrong/libgathered_gemm.so
 export ROCM_CK_PATH=$PWD/wrong
 build_wrong 's/args.rows + row/args.rows/' gathered_gemm.hip
 expect 1 'FAIL .* 70x72x104x40: element [0-9]+ of c' rocm-ck check --device cpu "${families[@]}" gathered

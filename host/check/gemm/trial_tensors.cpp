@@ -14,18 +14,20 @@ namespace {
 /// So many elements of any dtype are a multiple of 16 bytes.
 constexpr index_t kAligned = 32;
 
-enum class Part { Lhs, Rhs, Output, D, LhsScales, Offsets, RhsScales };
+enum class Part { Lhs, Rhs, Output, D, LhsScales, Offsets, ZeroPoints, RhsScales };
 
 Part partOf(const GemmSpec& spec, int slot) {
     if (slot < 3 + spec.numDTensors())
         return static_cast<Part>(std::min(slot, 3));
     if (spec.grouped && slot == spec.groupOffsets().args_slot)
         return Part::Offsets;
+    if (spec.hasZeroPoints() && slot == spec.zeroPoints().args_slot)
+        return Part::ZeroPoints;
     return spec.group_size > 0 && slot == spec.scale().args_slot ? Part::RhsScales
                                                                  : Part::LhsScales;
 }
 
-bool isScales(Part part) { return part == Part::LhsScales || part == Part::RhsScales; }
+bool isScales(Part part) { return part == Part::LhsScales || part >= Part::ZeroPoints; }
 
 index_t countOf(index_t length, int size) {
     return static_cast<index_t>(detail::ceilDiv(length, size));
@@ -38,6 +40,8 @@ Shape lengthsOf(const GemmSpec& spec, Part part, const GemmTrial& trial) {
     case Part::LhsScales:
         return makeShape(countOf(trial.m, spec.lhs_block_size),
                          countOf(trial.k, spec.lhs_group_size));
+    case Part::Output: return makeShape(trial.m, trial.n / detail::gemm::columnsPerOutput(spec));
+    case Part::ZeroPoints:
     case Part::RhsScales:
         return makeShape(countOf(trial.k, spec.group_size), countOf(trial.n, spec.block_size));
     case Part::Offsets: return makeShape(trial.batch + 1);
@@ -135,7 +139,9 @@ void GemmTrialTensors::fill(int slot, std::mt19937_64& random) {
         for (index_t row = 0; row < rows; ++row)
             for (index_t col = 0; col < matrix.lengths[1]; ++col) {
                 const long_index_t index = matrix.index(batch, row, col);
-                if (isScales(part))
+                if (part == Part::ZeroPoints)
+                    matrix.data.set(index, 16 * uniform(random) - 8);
+                else if (isScales(part))
                     matrix.data.set(index, randomScale(dtype, scaled, random));
                 else if (is_modest)
                     matrix.data.set(index, 5 * uniform(random) - 2.5);
@@ -176,6 +182,8 @@ Args GemmTrialTensors::upload(Device device) {
     matrices_[2] = place(2);
     Args args{};
     args.batch_count = trial_.batch;
+    args.scalars[detail::gemm::kAlphaSlot].f32 = kTrialAlpha;
+    args.scalars[detail::gemm::kBetaSlot].f32 = kTrialBeta;
     int slot = 0;
     for (Matrix& matrix : matrices_) {
         TestTensor& data = matrix.shuffled ? *matrix.shuffled : matrix.data;
@@ -209,6 +217,20 @@ std::vector<double> GemmTrialTensors::scaledLines(int operand, index_t batch, in
     return values;
 }
 
+/// Laid out as scaledLines() has rhs, or nothing.
+std::vector<double> GemmTrialTensors::scaledZeroPoints(index_t batch) const {
+    std::vector<double> values;
+    for (index_t col = 0; col < trial_.n && spec_.hasZeroPoints(); ++col)
+        for (index_t k = 0; k < trial_.k; ++k) {
+            const auto read = [&](const PhysicalTensor& tensor) {
+                return detail::at(matrices_, tensor.args_slot)
+                    .at(batch, k / spec_.group_size, col / spec_.block_size);
+            };
+            values.push_back(read(spec_.zeroPoints()) * read(spec_.scale()));
+        }
+    return values;
+}
+
 /// Poisons each element that is right, so that whatever remains was written by mistake.
 std::string GemmTrialTensors::compareRows(index_t batch, index_t first, index_t end) {
     if (first == end)
@@ -219,15 +241,29 @@ std::string GemmTrialTensors::compareRows(index_t batch, index_t first, index_t 
         const auto k = static_cast<std::size_t>(trial_.k);
         return std::span(values).subspan(static_cast<std::size_t>(which) * k, k);
     };
+    const std::vector<double> zeros = scaledZeroPoints(batch);
+    const auto elementAt = [&](index_t row, index_t col) {
+        std::pair<GemmElement, std::array<double, kMaxDTensors>> made{};
+        auto& [element, d] = made;
+        element.addProducts(line(lhs, row - first), line(rhs, col));
+        if (!zeros.empty())
+            element.subtractProducts(line(lhs, row - first), line(zeros, col));
+        for (int i = 0; i < spec_.numDTensors(); ++i)
+            detail::at(d, i) = detail::at(matrices_, 3 + i).at(batch, row, col);
+        return made;
+    };
+    const auto expectedAt = [&](index_t row, index_t col) {
+        const int per_output = detail::gemm::columnsPerOutput(spec_);
+        const auto [element, d] = elementAt(row, col * per_output);
+        if (per_output == 1)
+            return element.finish(spec_, d);
+        const auto [up, up_d] = elementAt(row, 2 * col + 1);
+        return element.finishGated(spec_, d, up, up_d);
+    };
     Matrix& out = matrices_[2];
     for (index_t row = first; row < end; ++row)
-        for (index_t col = 0; col < trial_.n; ++col) {
-            GemmElement element;
-            element.addProducts(line(lhs, row - first), line(rhs, col));
-            std::array<double, kMaxDTensors> d{};
-            for (int i = 0; i < spec_.numDTensors(); ++i)
-                detail::at(d, i) = detail::at(matrices_, 3 + i).at(batch, row, col);
-            const Expected expected = element.finish(spec_, d);
+        for (index_t col = 0; col < out.lengths[1]; ++col) {
+            const Expected expected = expectedAt(row, col);
             const double actual = out.at(batch, row, col);
             if (!expected.accepts(actual))
                 return cat("element (", row, ", ", col,

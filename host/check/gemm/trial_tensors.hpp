@@ -45,6 +45,7 @@ private:
     void fill(int slot, std::mt19937_64& random);
     void shuffle(int slot);
     std::vector<double> scaledLines(int operand, index_t batch, index_t first, index_t end) const;
+    std::vector<double> scaledZeroPoints(index_t batch) const;
     std::string compareRows(index_t batch, index_t first, index_t end);
 
     GemmSpec spec_;

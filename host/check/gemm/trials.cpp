@@ -10,12 +10,11 @@ namespace {
 /// One of M, N and K. It bends the lengths that are asked for to those that the spec takes.
 struct Dimension {
     index_t tile;
-    bool padded;
+    index_t unit;      ///< every length is a multiple of it
     index_t per_scale; ///< elements that share a scale
 
     index_t fit(index_t length) const {
-        length = std::max(length, 1);
-        return padded ? length : static_cast<index_t>(detail::ceilDiv(length, tile)) * tile;
+        return static_cast<index_t>(detail::ceilDiv(std::max(length, 1), unit)) * unit;
     }
     /// Reaches into a second tile, and a second scale.
     index_t beyondFirst(index_t extra) const { return fit(std::max(tile, per_scale) + extra); }
@@ -25,9 +24,11 @@ struct Dimensions {
     Dimension m, n, k;
 
     explicit Dimensions(const GemmSpec& spec)
-        : m{spec.block_tile.m, spec.pad_m, reachable(spec.lhs_block_size)},
-          n{spec.block_tile.n, spec.pad_n, reachable(spec.block_size)},
-          k{spec.block_tile.k, spec.pad_k,
+        : m{spec.block_tile.m, spec.pad_m ? 1 : spec.block_tile.m, reachable(spec.lhs_block_size)},
+          n{spec.block_tile.n,
+            spec.pad_n ? detail::gemm::columnsPerOutput(spec) : spec.block_tile.n,
+            reachable(spec.block_size)},
+          k{spec.block_tile.k, spec.pad_k ? 1 : detail::gemm::depthUnit(spec),
             std::max(reachable(spec.lhs_group_size), reachable(spec.group_size))} {}
 
     /// Larger sizes are a way to ask for one scale along the whole dimension.

@@ -7,17 +7,19 @@
 #include <rocm_ck/ops/gemm/types.hpp>
 #include <rocm_ck/ops/rowwise/reduce_spec.hpp>
 #include <rocm_ck/ops/rowwise/rowwise_spec.hpp>
+#include <rocm_ck/signature.hpp>
 
 namespace rocm_ck {
 
 struct GemmScales {
     TypedTensor values =
-        {}; ///< [m / block_size, k / group_size], or [k / group_size, n / block_size]
-    int group_size = 128;
+        {};               ///< [m / block_size, k / group_size], or [k / group_size, n / block_size]
+    int group_size = 128; ///< or kWholeDepth
     int block_size = 1;
+    TypedTensor zero_points = {}; ///< of an I4 b; like the values
 };
 
-/// c = epilogue(a b). Any of them may have a batch in front.
+/// c = epilogue(alpha a b + beta c). Any of them may have a batch in front.
 struct GemmCall {
     TypedTensor a, b, c;
     std::vector<EpilogueOp> epilogue = {};
@@ -27,6 +29,9 @@ struct GemmCall {
     TypedTensor group_offsets = {}; ///< b then has a matrix for each group
     void* workspace = nullptr;      ///< optional; lets kernels that split k be chosen
     long_index_t workspace_bytes = 0;
+    float alpha = 1;
+    float beta = 0;          ///< at 0, what is added may hold anything
+    TypedTensor addend = {}; ///< added in the place of c: like it, or one row for all
 };
 
 /// The steps of a RowwiseSignature, each if its tensors are given. A `y` of another dtype
@@ -80,6 +85,7 @@ inline std::vector<std::string> fieldsOf(const GemmCall& call) {
                           fieldText("b_layout", layoutOf(call.b, Layout::Col)),
                           fieldText("c_layout", layoutOf(call.c, Layout::Row)),
                           fieldText("grouped", call.group_offsets.isGiven()),
+                          fieldText("zero_points", call.b_scales.zero_points.isGiven()),
                           std::string("epilogue=")};
     for (const EpilogueOp op : call.epilogue)
         fields.back().append(enumName(op)).append(" ");
@@ -96,8 +102,16 @@ inline std::vector<std::string> fieldsOf(const GemmCall& call) {
 
 } // namespace detail
 
-inline NamedOperation operationOf(const Catalog& catalog, const GemmCall& call) {
+inline NamedOperation operationOf(const Catalog& catalog, GemmCall call) {
+    const bool is_scaled = call.alpha != 1 || call.beta != 0;
+    if (is_scaled) {
+        call.epilogue.insert(call.epilogue.begin(), {EpilogueOp::Scale, EpilogueOp::AddScaled});
+        call.d.insert(call.d.begin(), call.addend.isGiven() ? call.addend : call.c);
+    }
     NamedOperation operation(catalog, "gemm", detail::fieldsOf(call));
+    if (is_scaled)
+        operation.set("alpha", call.alpha).set("beta", call.beta);
+    operation.bind("zero_points", call.b_scales.zero_points);
     operation.bind("A", call.a)
         .bind("B", call.b)
         .bind("C", call.c)

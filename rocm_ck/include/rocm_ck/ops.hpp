@@ -42,6 +42,8 @@ struct GeluOp {
 /// x * sigmoid(x)
 struct SiluOp {
     std::string_view in, out;
+    /// SwiGLU: out[i, j] = silu(in[i, 2j]) * in[i, 2j + 1], which halves the columns.
+    bool gated = false;
 };
 
 struct SigmoidOp {

@@ -53,6 +53,14 @@ public:
         return count;
     }
 
+    /// Any text, which lives as long as the given fields.
+    std::string_view getText(const char* name, const char* fallback) {
+        if (listener_ != nullptr)
+            listener_(context_, name, fallback, "");
+        const char* text = find(name);
+        return text != nullptr ? text : fallback;
+    }
+
     /// Whether every given field was asked for, and understood.
     bool finish() const {
         for (std::size_t i = 0; sound_ && given_ != nullptr && given_[i] != nullptr; ++i)
@@ -118,7 +126,7 @@ private:
             understood = value || text == "0" || isSameWord(text, "false");
         } else {
             long_index_t number = 0;
-            understood = !text.empty() && text.size() < 10 &&
+            understood = !text.empty() && text.size() <= 10 &&
                          text.find_first_not_of("0123456789") == text.npos;
             for (const char digit : understood ? text : "")
                 number = 10 * number + (digit - '0');

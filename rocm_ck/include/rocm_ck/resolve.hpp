@@ -235,8 +235,9 @@ private:
         if (quantize.scale_name.empty())
             return rules_.reject("Tensor.quantize has empty scale_name", "tensor '",
                                  tensor(index).name, "'");
-        tensor(index).quantize = ResolvedQuantization{quantize.scale_name, quantize.scale_dtype,
-                                                      quantize.group_size, quantize.block_size};
+        tensor(index).quantize =
+            ResolvedQuantization{quantize.scale_name, quantize.scale_dtype, quantize.group_size,
+                                 quantize.block_size, quantize.zero_points};
         int scale = 0;
         return findOrAdd(quantize.scale_name, scale) && giveDtype(scale, quantize.scale_dtype) &&
                imply(scale, 2, Layout::Row);

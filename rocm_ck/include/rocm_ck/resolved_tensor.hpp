@@ -14,6 +14,7 @@ struct ResolvedQuantization {
     DataType scale_dtype;
     int group_size;
     int block_size = 1;
+    bool zero_points = false;
 };
 
 struct ResolvedTensor {

@@ -20,7 +20,12 @@ struct Quantization {
     DataType scale_dtype = DataType::FP32;
     int group_size = 128; ///< elements along K that share a scale
     int block_size = 1;   ///< rows of an lhs, or columns of an rhs, that share a scale
+    /// For an I4 rhs: a tensor "zero_points", of the scales' dtype and shape, is subtracted first.
+    bool zero_points = false;
 };
+
+/// The group size of one scale for each token, or for each channel, whatever K is.
+inline constexpr int kWholeDepth = 0x7fffffff;
 
 inline constexpr int kMxGroupSize = 32;
 

@@ -121,15 +121,16 @@ void instantiate() {
         constexpr unsigned long kFingerprint = fingerprint(Variant::kMade.value);
         constexpr KernelShape kShape = KernelFor<Variant::kMade.value>::kShape;
         (void)&rocm_ck_descriptor<kFingerprint, Variant>;
-        if constexpr (requires { typename Variant::Kernel::Mapped; })
+        // Only a first pass can have tensor maps.
+        constexpr int kFirstPlain = requires { typename Variant::Kernel::Mapped; } ? 1 : 0;
+        if constexpr (kFirstPlain == 1)
             (void)&rocm_ck_kernel<kFingerprint, 0, Variant::kName, kShape.workgroup_size, Variant>;
-        else
-            []<int... Pass>(std::integer_sequence<int, Pass...>) {
-                ((void)&rocm_ck_kernel<kFingerprint, Pass, Variant::kName, Variant,
-                                       kShape.workgroup_size,
-                                       detail::ParametersOf<typename Variant::Spec, Pass>>,
-                 ...);
-            }(std::make_integer_sequence<int, kShape.passes>{});
+        []<int... Pass>(std::integer_sequence<int, Pass...>) {
+            ((void)&rocm_ck_kernel<
+                 kFingerprint, kFirstPlain + Pass, Variant::kName, Variant, kShape.workgroup_size,
+                 detail::ParametersOf<typename Variant::Spec, kFirstPlain + Pass>>,
+             ...);
+        }(std::make_integer_sequence<int, kShape.passes - kFirstPlain>{});
     } else {
         static_assert(isValidSomewhere(Variant::kVariant),
                       "a variant is valid on none of its targets");

@@ -6,6 +6,7 @@
 #include <rocm_ck/device/gemm/output.hpp>
 #include <rocm_ck/device/gemm/scales.hpp>
 #include <rocm_ck/device/gemm/specialized.hpp>
+#include <rocm_ck/device/tile/direct_loop.hpp>
 
 namespace rocm_ck::device {
 namespace gemm {
@@ -14,18 +15,22 @@ namespace gemm {
 template <GemmSpec Spec>
 struct Work {
     static constexpr int kLanes = Spec.workgroup_size / detail::gemm::waveCount(Spec);
-    static constexpr bool kIsScaled = detail::gemm::hasScales(Spec);
+    static constexpr bool kIsScaled = detail::gemm::scalesSteps(Spec);
+    static constexpr bool kIsDirect = detail::gemm::loadsDirectly(Spec);
     static constexpr bool kStreams = Spec.tile_partitioner == TilePartitioner::StreamK;
     using Lhs = OperandOf<Spec, 0>;
     using Rhs = OperandOf<Spec, 1>;
+    static constexpr detail::MatrixUnit kUnit = detail::matrixUnitFor(
+        Lhs::kType, Spec.block_tile, Spec.block_waves, !kIsDirect, kTargetInfo);
     using Product = BlockProduct<Lhs::kType, Rhs::kType, Spec.block_tile, Spec.block_waves,
-                                 Spec.wave_tile, kLanes>;
+                                 Spec.wave_tile, kLanes, kUnit>;
     using Multiplier =
         std::conditional_t<kIsScaled, ScaledMultiplier<Spec, Product>, tile::Multiplier<Product>>;
-    using Loop =
+    using Loop = std::conditional_t<
+        kIsDirect, tile::DirectLoop<typename Lhs::Operand, typename Rhs::Operand, Multiplier>,
         tile::MainLoop<typename Lhs::Operand, typename Rhs::Operand, Multiplier,
                        tile::LoopOptions{detail::gemm::stageCount(Spec),
-                                         Spec.pipeline != Pipeline::V1, Spec.pad_n || Spec.pad_k}>;
+                                         Spec.pipeline != Pipeline::V1, Spec.pad_n || Spec.pad_k}>>;
     using Total = typename Loop::Total;
     using Writer = OutputWriter<Spec, typename Total::Sum>;
     using Epilogue = std::conditional_t<

@@ -12,7 +12,7 @@ inline constexpr int kPanelDepth = 128;
 /// that hold the same rows each load for another panel, long before it comes, and then share.
 template <GemmSpec Spec, class Total>
 class PanelScales {
-    static constexpr bool kIsScaled = detail::gemm::hasScales(Spec);
+    static constexpr bool kIsScaled = detail::gemm::scalesSteps(Spec);
     static constexpr int kSharers = kIsCpu ? 1 : 4;
 
 public:

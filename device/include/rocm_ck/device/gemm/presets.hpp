@@ -1,5 +1,5 @@
 // The building blocks of the shipped GEMMs. A kernel's name gives its operation and the kind of
-// problem that it is for. Its tiles depend on the target, and every one takes any size.
+// problem that it is for. Its tiles depend on the target, and nearly every one takes any size.
 #pragma once
 
 #include <rocm_ck/device/gemm/kernel.hpp>
@@ -27,7 +27,45 @@ constexpr Signature withBias(DataType dtype, Op activation = {}) {
             .ops = {GemmOp{"A", "B", "AB"}, AddOp{"AB", "bias", "sum"}, activation}};
 }
 
-enum class Size { Skinny, Tiny, Small, Wide, Medium, Large };
+/// C = alpha A B + beta D
+constexpr Signature withAlphaAndBeta(DataType dtype) {
+    return {.dtype = dtype,
+            .scalars = {Scalar{"alpha"}, Scalar{"beta"}},
+            .ops = {GemmOp{"A", "B", "AB"}, ScaleOp{"AB", "product", "alpha"},
+                    ScaleOp{"D", "addend", "beta"}, AddOp{"product", "addend", "C"}}};
+}
+
+constexpr Signature withSwiglu(DataType dtype) {
+    return {.dtype = dtype, .ops = {GemmOp{"A", "B", "AB"}, SiluOp{"AB", "C", true}}};
+}
+
+constexpr Signature laidOut(Signature signature, Layout lhs, Layout rhs) {
+    signature.tensors[0].name = "A";
+    signature.tensors[0].layout = lhs;
+    signature.tensors[1].name = "B";
+    signature.tensors[1].layout = rhs;
+    return signature;
+}
+
+/// An FP32 scale for each token and for each channel.
+constexpr Signature rowScaled(DataType dtype, DataType out) {
+    return scaled(product(dtype, dtype, out), Quantization{"A_scale", FP32, kWholeDepth},
+                  {"B_scale", FP32, kWholeDepth});
+}
+
+/// A scale for each 1x128 of lhs and each 128x128 of rhs.
+constexpr Signature blockScaled(DataType dtype) {
+    return scaled(product(dtype, dtype, BF16), Quantization{"A_scale", FP32, 128, 1},
+                  {"B_scale", FP32, 128, 128});
+}
+
+/// With a scale, and perhaps a zero point, for each 128.
+constexpr Signature int4Weights(DataType dtype, bool zero_points = false) {
+    return scaled(product(dtype, I4, dtype), {}, {"B_scale", dtype, 128, 1, zero_points});
+}
+
+/// The last two have 16 rows and the Direct pipeline, and take K only in multiples of 128.
+enum class Size { Skinny, Tiny, Small, Wide, Medium, Large, Direct, DirectWide };
 
 /// What sets a kernel apart from the usual one of its size.
 enum class Twist { None, SplitK, StreamK, Preshuffled };
@@ -41,9 +79,10 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
     if (size == Size::Skinny && operation.rhs().dtype == I4)
         return ring({16, 64, 1024}, {1, 4, 4}, 2);
     if (size == Size::Skinny)
-        return operation.numDTensors() > 0 ? ring({16, 32, 256}, {1, 2, 1}, 6)
-                                           : ring({16, 32, 512}, {1, 2, 4}, 4);
-    const bool has_scales = detail::gemm::hasScales(operation);
+        return operation.numDTensors() > 0 || detail::gemm::columnsPerOutput(operation) > 1
+                   ? ring({16, 32, 256}, {1, 2, 1}, 6)
+                   : ring({16, 32, 512}, {1, 2, 4}, 4);
+    const bool has_scales = detail::gemm::scalesSteps(operation);
     if (dataTypeBits(operation.lhs().dtype) != 16 || has_scales)
         return size == Size::Large ? ring({128, 128, 128}, {2, has_scales ? 4 : 2, 1}, 3)
                                    : ring({64, 64, 128}, {2, 2, 1}, 4);
@@ -63,7 +102,7 @@ constexpr GemmAlgorithm tilesForAmpere(Size size, const GemmSpec& operation) {
     if (size == Size::Small)
         return {.block_tile = {64, 64, 128}, .block_waves = {2, 2, 1}, .lds_stages = 3};
     return {.block_tile = {128, 128, 128},
-            .block_waves = {2, detail::gemm::hasScales(operation) ? 4 : 2, 1},
+            .block_waves = {2, detail::gemm::scalesSteps(operation) ? 4 : 2, 1},
             .lds_stages = 3};
 }
 
@@ -74,7 +113,7 @@ constexpr bool isPlainProduct(const GemmSpec& operation, GpuTarget target) {
         return detail::gemm::runsAlongK(operation, slot) &&
                detail::gemm::stagedType(operation, slot, target) == dtype;
     };
-    return !detail::gemm::hasScales(operation) && isCopied(0, operation.lhs().dtype) &&
+    return !detail::gemm::scalesSteps(operation) && isCopied(0, operation.lhs().dtype) &&
            isCopied(1, operation.rhs().dtype);
 }
 
@@ -101,12 +140,23 @@ constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTar
             return twoStages({256, 256, depth}, {2, 4, 1});
     }
     // Scales double the sums, which on GCN leaves eight waves too few registers.
-    if (info.family == ArchFamily::GCN && detail::gemm::hasScales(operation))
+    if (info.family == ArchFamily::GCN && detail::gemm::scalesSteps(operation))
         return twoStages({64, 128, 64}, {1, 4, 1});
     // The usual tile would take over 400 registers: see docs/testing.md.
     if (target == GpuTarget::gfx1250 && detail::gemm::hasMxScales(operation))
         return twoStages({64, 128, 64}, {2, 4, 1});
     return twoStages({128, 128, 64}, {2, 4, 1});
+}
+
+/// Waves divide k, 128 each.
+constexpr void loadDirectly(GemmAlgorithm& how, Size size, GpuTarget target) {
+    const int waves = targetInfo(target).family == ArchFamily::NVIDIA ? 8 : 4;
+    how.block_tile = {16, size == Size::Direct ? 32 : 64, 128 * waves};
+    how.block_waves = {1, 1, waves};
+    how.pipeline = Pipeline::Direct;
+    how.tile_partitioner = TilePartitioner::Linear;
+    how.pad_k = false;
+    how.lds_stages = 0;
 }
 
 struct Gemm {
@@ -137,10 +187,15 @@ struct Gemm {
         const int element_bytes = device::larger(dataTypeBits(operation.lhs().dtype) / 8, 1);
         how.block_tile.k = device::larger(how.block_tile.k / element_bytes, how.wave_tile.k);
         how.pipeline = how.lds_stages > 0 ? Pipeline::V4 : Pipeline::V3;
-        if (how.block_waves.k > 1)
-            how.store_strategy = StoreStrategy::Direct2D;
         how.tile_partitioner = TilePartitioner::SpatiallyLocal;
         how.pad_m = how.pad_n = how.pad_k = true;
+        if (size >= Size::Direct) {
+            if (targetInfo(target).matrix == TargetInfo::Matrix::None && target != GpuTarget::cpu)
+                return rules.reject("without matrix instructions, operands are best shared in LDS");
+            loadDirectly(how, size, target);
+        }
+        if (how.block_waves.k > 1)
+            how.store_strategy = StoreStrategy::Direct2D;
         if (twist == Twist::SplitK)
             how.k_batch = 8;
         if (twist == Twist::StreamK)
@@ -166,6 +221,10 @@ inline constexpr TargetSet kWithMedium =
 #define ROCM_CK_THREE_SIZES(stem, signature)                                                       \
     {stem "_skinny", signature, Size::Skinny},                                                     \
     {stem "_small", signature, Size::Small},                                                       \
+    {stem "_large", signature, Size::Large}
+
+#define ROCM_CK_TWO_SIZES(stem, signature, lesser, Lesser)                                         \
+    {stem "_" #lesser, signature, Size::Lesser},                                                   \
     {stem "_large", signature, Size::Large}
 
 /// The sizes between those are worth their bytes only on some targets.

@@ -7,10 +7,11 @@
 
 namespace rocm_ck::device::gemm {
 
-/// The scales of lhs (side 0) or rhs (side 1), by line within the tile and by k.
-template <GemmSpec Spec, int Side>
+/// The scales of lhs (side 0) or rhs (side 1), by line within the tile and by k. Another slot gives
+/// the zero points.
+template <GemmSpec Spec, int Side,
+          int Slot = Side == 0 ? 3 + Spec.numDTensors() : Spec.num_physical_tensors - 1>
 class Scales {
-    static constexpr int kSlot = Side == 0 ? 3 + Spec.numDTensors() : Spec.num_physical_tensors - 1;
     static constexpr unsigned kBlock = Side == 0 ? Spec.lhs_block_size : Spec.block_size;
     static constexpr int kLines = Side == 0 ? Spec.block_tile.m : Spec.block_tile.n;
 
@@ -23,7 +24,7 @@ public:
 
     /// Lines outside the matrix get the last one's scale. `k` is inside.
     ROCM_CK_DEVICE auto stored(int line, int k) const {
-        const StridedView<3>& scales = args_.tensors[kSlot];
+        const StridedView<3>& scales = args_.tensors[Slot];
         constexpr bool kOneForAll = kBlock % kLines == 0 && !(Side == 0 && Spec.grouped);
         const long_index_t block =
             static_cast<unsigned>(kOneForAll ? first_ : smaller(first_ + line, last_)) / kBlock;
@@ -33,7 +34,7 @@ public:
                 ? (block & ~15) * ((static_cast<unsigned>(args_.k) + kGroup - 1) / kGroup) +
                       (block & 15) + group * 16
                 : block * scales.strides[Side] + group * scales.strides[1 - Side];
-        return matrixOf<Spec, kSlot>(args_, batch_)[offset];
+        return matrixOf<Spec, Slot>(args_, batch_)[offset];
     }
 
     /// The two halves of value().
@@ -45,7 +46,7 @@ public:
     }
     ROCM_CK_DEVICE static float valueOf(auto loaded) {
         if constexpr (kGroup > 0)
-            return widen<Spec.physical_tensors[kSlot].dtype>(loaded);
+            return widen<Spec.physical_tensors[Slot].dtype>(loaded);
         else
             return 1;
     }
@@ -75,12 +76,25 @@ private:
     int last_;
 };
 
+/// An rhs whose product is the sums of the rows of lhs.
+template <DataType Type, int WholeRun>
+struct Ones {
+    static constexpr int kWholeRun = WholeRun; ///< the real rhs's, so that lhs is read only once
+    static constexpr Stored<Type> kOne = encodeNarrow(Type, 1);
+
+    template <int Count>
+    ROCM_CK_DEVICE static Vector<Stored<Type>, Count> read(int, int) {
+        return kOne;
+    }
+};
+
 /// Elements are multiplied as they are. Each run of k over which no scale changes is summed by
 /// itself, and then scaled and added to the total, so nothing is rounded to the operands' type.
 template <GemmSpec Spec, class Product>
 class ScaledMultiplier {
     using LhsScales = Scales<Spec, 0>;
     using RhsScales = Scales<Spec, 1>;
+    using ZeroPoints = Scales<Spec, 1, Spec.num_physical_tensors - 2>;
     static constexpr bool kScalesInHardware = detail::gemm::usesScaledMfma(Spec, kTarget);
     static constexpr int kUnbroken =
         std::gcd(Product::kWaveDepth, std::gcd(LhsScales::kGroup, RhsScales::kGroup));
@@ -97,7 +111,8 @@ public:
     Total& total;
 
     ROCM_CK_DEVICE ScaledMultiplier(const Parameters& args, OutputTile tile, Total& sums)
-        : total(sums), lhs_scales_(args, tile), rhs_scales_(args, tile), depth_(args.k) {}
+        : total(sums), lhs_scales_(args, tile), rhs_scales_(args, tile), zero_points_(args, tile),
+          depth_(args.k) {}
 
     template <class Lhs, class Rhs>
     ROCM_CK_DEVICE void add(Lhs lhs, Rhs rhs, int step) {
@@ -112,7 +127,8 @@ public:
     /// add(), for a step with one set of scales. It calls `prefetch()` once they are on their way:
     /// loads return in order, so a wait for later ones would also wait for what that loads.
     template <class Lhs, class Rhs, class Prefetch>
-        requires(kSlice == Spec.block_tile.k && !kSplitsInstructions && !kScalesInHardware)
+        requires(kSlice == Spec.block_tile.k && !kSplitsInstructions && !kScalesInHardware &&
+                 !Spec.hasZeroPoints())
     ROCM_CK_DEVICE void addAround(Lhs lhs, Rhs rhs, int step, Prefetch prefetch) {
         Product run;
         const int k = step * kSlice;
@@ -164,13 +180,33 @@ private:
         unrolled<Product::kCols>(
             [&](int j) { of_cols[j] = rhs_scales_.value(run.col(j), scales_k); });
         run.template accumulateSlice<kSlice>(lhs, rhs, k, only...);
+        if constexpr (Spec.hasZeroPoints())
+            subtractZeroPoints<Rhs>(run, lhs, k, scales_k, only...);
         total.forEach([&](int i, int j, float& sum) {
             sum += static_cast<float>(run.get(i, j)) * (of_rows[i] * of_cols[j]);
         });
     }
 
+    /// The sum of a (q - z) is that of a q, less z times that of a.
+    template <class Rhs, class Lhs, class... Range>
+    ROCM_CK_DEVICE void subtractZeroPoints(Product& run, Lhs lhs, int k, int scales_k,
+                                           Range... only) const {
+        constexpr Dim3 kOneAcross{Spec.block_tile.m, Spec.block_waves.n * Product::kEdge,
+                                  Spec.block_tile.k};
+        BlockProduct<Lhs::kType, Lhs::kType, kOneAcross, Spec.block_waves, Spec.wave_tile,
+                     Product::kThreads / detail::gemm::waveCount(Spec)>
+            of_rows;
+        of_rows.template accumulateSlice<kSlice>(lhs, Ones<Lhs::kType, kWholeRunOf<Rhs>>{}, k,
+                                                 only...);
+        float zeros[Product::kCols];
+        unrolled<Product::kCols>(
+            [&](int j) { zeros[j] = zero_points_.value(run.col(j), scales_k); });
+        run.forEach([&](int i, int j, float& sum) { sum -= zeros[j] * of_rows.get(i, 0); });
+    }
+
     LhsScales lhs_scales_;
     RhsScales rhs_scales_;
+    ZeroPoints zero_points_;
     int depth_;
 };
 

@@ -36,7 +36,7 @@ class SpecializedGemm {
                                    32, detail::MatrixUnit::WaveGroup>;
     /// wgmma adds fp8 with too few bits for an FP32 accumulator, so it adds only 128 at a time.
     static constexpr bool kIsFp8 = isOcp(Lhs::kType);
-    static constexpr bool kPromotes = kIsFp8 || detail::gemm::hasScales(Spec);
+    static constexpr bool kPromotes = kIsFp8 || detail::gemm::scalesSteps(Spec);
     using Total = std::conditional_t<kPromotes, typename ProductOf<kTile>::template Like<float>,
                                      ProductOf<kTile>>;
     using Writer = OutputWriter<Spec, typename Total::Sum>;
@@ -179,14 +179,29 @@ private:
                 tile::addUpInCluster<kSplits>(total, lds_, args_.m - tile.row);
             if (blockIndex() % kSplits != 0)
                 return;
-            if (!Writer::kHasOps && mapped_.is_mapped[2])
-                epilogue.template storeBoxes<Spec.output().dtype>(
-                    total, mapped_.maps[2], {tile.col, tile.row, tile.batch},
-                    [](auto sums) { return Writer::template finish<Total::kRun>(sums); });
+            const Writer writer(args_, tile);
+            if (mapped_.is_mapped[2] && writer.areBiases())
+                storeBoxes(epilogue, total, writer, tile);
             else
-                epilogue.store(total, Writer(args_, tile));
+                epilogue.store(total, writer);
         });
         epilogue.finish();
+    }
+
+    /// All extras are loaded first, so that they wait for memory together.
+    ROCM_CK_DEVICE void storeBoxes(tile::WaveEpilogue<Total>& epilogue, const Total& total,
+                                   const Writer& writer, OutputTile tile) const {
+        constexpr int kRun = Total::kRun;
+        typename Writer::template Extras<kRun> extras[Total::kRows][Total::kCols / kRun];
+        total.forEachRun([&](int i, int j, auto) {
+            extras[i][j / kRun] =
+                writer.template loadExtras<kRun, true>(total.row(i), total.col(j));
+        });
+        epilogue.template storeBoxes<Spec.output().dtype, Writer::kSumsPerOut>(
+            total, mapped_.maps[2], {tile.col / Writer::kSumsPerOut, tile.row, tile.batch},
+            [&](auto sums, int i, int j) {
+                return Writer::template finish<kRun>(sums, extras[i][j / kRun]);
+            });
     }
 
     template <int Slot>

@@ -5,6 +5,7 @@
 #include <rocm_ck/device/primitives/block_sums.hpp>
 #include <rocm_ck/device/primitives/dot_product.hpp>
 #include <rocm_ck/device/primitives/lds_tile.hpp>
+#include <rocm_ck/device/primitives/prefetch.hpp>
 
 #if defined(__AMDGCN__)
 #include <rocm_ck/device/primitives/amdgpu_matrix.hpp>
@@ -21,6 +22,13 @@ template <DataType Lhs, DataType Rhs, int Edge, int TileDepth, int Lanes>
 class AmdMatrixInstruction;
 template <DataType Lhs, DataType Rhs>
 class MmaInstruction;
+
+/// An operand outside LDS may say how many elements one of its loads holds.
+template <class Operand>
+inline constexpr int kWholeRunOf = 0;
+template <class Operand>
+    requires requires { Operand::kWholeRun; }
+inline constexpr int kWholeRunOf<Operand> = Operand::kWholeRun;
 
 /// The part of a slice that counts.
 struct DepthRange {
@@ -86,10 +94,12 @@ public:
         } else {
             // A lane reads 16 bytes at a time if it can. On sm_90 it takes two such runs in turn,
             // as neighbouring rows would otherwise meet in the same banks.
-            constexpr int kWide = 16 / sizeof(Stored<Lhs>) * Tile::kSharesOfK;
+            constexpr int kWide =
+                larger(16 / sizeof(Stored<Lhs>), kWholeRunOf<RhsTile>) * Tile::kSharesOfK;
             constexpr int kStep = larger(Shape.k, smaller(kWide, Depth & -Depth));
             constexpr int kShare = kStep / Tile::kSharesOfK;
-            constexpr int kTurns = Tile::kRows == 2 && Depth % (2 * kStep) == 0 ? 2 : 1;
+            constexpr int kTurns =
+                Tile::kRows == 2 && kWholeRunOf<RhsTile> == 0 && Depth % (2 * kStep) == 0 ? 2 : 1;
             const int own = k + group_ % Tile::kSharesOfK * kTurns * kShare;
             unrolled<Depth / kStep>([&](int step) {
                 multiplyTiles<kShare>(lhs, rhs,
@@ -180,6 +190,8 @@ private:
             unrolled<kSpan>([&](int i) {
                 rows[i] = readRun<Share>(lhs, this->row(m * kSpan + i), k, only...);
             });
+            if constexpr (kWholeRunOf<RhsTile> > 16)
+                issueLoads();
             unrolled<Share / kRun>([&](auto part) {
                 unrolled<kTiles>([&](int n) {
                     Vector<Stored<Lhs>, kRun> a[kSpan];
@@ -250,10 +262,10 @@ private:
             Sum cols[kCols];
 #pragma nounroll
             for (int j = 0; j < kCols; ++j)
-                cols[j] = widen<Rhs, Sum>(*rhs.at(this->col(j), k));
+                cols[j] = widen<Rhs, Sum>(readRun<1>(rhs, this->col(j), k)[0]);
 #pragma nounroll
             for (int i = 0; i < kRows; ++i) {
-                const Sum a = widen<Lhs, Sum>(*lhs.at(this->row(i), k));
+                const Sum a = widen<Lhs, Sum>(readRun<1>(lhs, this->row(i), k)[0]);
                 for (int j = 0; j < kCols; ++j)
                     this->set(i, j, this->get(i, j) + a * cols[j]);
             }

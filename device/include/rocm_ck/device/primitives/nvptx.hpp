@@ -145,6 +145,12 @@ ROCM_CK_DEVICE std::uint32_t narrowPair(float low, float high) {
     return pair;
 }
 
+ROCM_CK_DEVICE std::uint32_t addBf16Pairs(std::uint32_t a, std::uint32_t b) {
+    constexpr std::uint32_t kOnes = 0x3f803f80; // before sm_90, there is no plain addition
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(kOnes), "r"(b));
+    return a;
+}
+
 ROCM_CK_DEVICE int narrowToInt8(float value) {
     int rounded = 0;
     asm("cvt.rni.sat.s8.f32 %0, %1;" : "=r"(rounded) : "f"(value));

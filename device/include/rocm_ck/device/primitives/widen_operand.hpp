@@ -53,6 +53,29 @@ ROCM_CK_DEVICE Vector<std::uint16_t, Count> widenE4m3(Vector<std::uint8_t, Count
     return __builtin_bit_cast(Vector<std::uint16_t, Count>, pairs);
 }
 
+/// Byte `i` of a run, at the bottom of both halves of a word. The other bytes may hold anything.
+template <int Bytes, class Run>
+ROCM_CK_DEVICE std::uint32_t twiceByte(Run run, int i) {
+#if defined(__NVPTX__)
+    if constexpr (Bytes % 4 == 0)
+        return __nvvm_prmt(__builtin_bit_cast(Vector<int, Bytes / 4>, run)[i / 4], 0,
+                           i % 4 * 0x1111);
+#endif
+    const std::uint32_t byte = static_cast<std::uint8_t>(run[i]);
+    return byte << 16 | byte;
+}
+
+/// ptxas makes two instructions of it, unless it is told the one.
+ROCM_CK_DEVICE std::uint32_t maskAndFlip(std::uint32_t word, std::uint32_t mask,
+                                         std::uint32_t flip) {
+#if defined(__NVPTX__)
+    asm("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(word) : "r"(mask), "r"(flip));
+    return word;
+#else
+    return (word & mask) ^ flip;
+#endif
+}
+
 /// Exactly, to a type that the target can multiply. `run` holds `Count` elements.
 template <DataType From, DataType To, int Count, class Run>
 ROCM_CK_DEVICE auto widenOperand(Run run) {
@@ -78,13 +101,25 @@ ROCM_CK_DEVICE auto widenOperand(Run run) {
             using Halves = Vector<_Float16, 2>;
             Vector<std::uint32_t, Count / 2> pairs;
             unrolled<Count / 2>([&](int i) {
-                const std::uint32_t byte = static_cast<std::uint8_t>(run[i]);
-                const auto biased =
-                    __builtin_bit_cast(Halves, ((byte << 16 | byte) & 0x00f0000f) ^ 0x64806408);
+                const auto biased = __builtin_bit_cast(
+                    Halves, maskAndFlip(twiceByte<Count / 2>(run, i), 0x00f0000f, 0x64806408));
                 pairs[i] =
                     __builtin_bit_cast(std::uint32_t, biased* Halves{1, 0.0625} - Halves{1032, 72});
             });
             return __builtin_bit_cast(Vector<std::uint16_t, Count>, pairs);
+#if defined(__NVPTX__)
+        } else if constexpr (From == DataType::I4 && To == DataType::BF16 && Count % 8 == 0) {
+            // Likewise, as the bf16 numbers 136 + low and 136 + high.
+            const auto words = __builtin_bit_cast(Vector<std::uint32_t, Count / 8>, run);
+            Vector<std::uint32_t, Count / 2> pairs;
+            unrolled<Count / 2>([&](int i) {
+                const std::uint32_t word = words[i / 4];
+                const auto both = static_cast<std::uint32_t>(__nvvm_prmt(
+                    static_cast<int>(word), static_cast<int>(word >> 4), 0x4400 + i % 4 * 0x1111));
+                pairs[i] = addBf16Pairs(maskAndFlip(both, 0x000f000f, 0x43084308), 0xc308c308);
+            });
+            return __builtin_bit_cast(Vector<std::uint16_t, Count>, pairs);
+#endif
         } else {
             Vector<float, Count> values;
             // From 2^23 on, a float's low bits are a whole number. That saves a conversion.

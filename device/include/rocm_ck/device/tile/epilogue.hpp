@@ -23,7 +23,10 @@ public:
                 const int col = total.col(j) + part;
                 if (writer_.isInside(row, col))
                     writer_.template store<kCount>(
-                        row, col, Writer::template finish<kCount>(slice<part, kCount>(sums)));
+                        row, col,
+                        Writer::template finish<kCount>(
+                            slice<part, kCount>(sums),
+                            writer_.template loadExtras<kCount>(row, col)));
             });
         });
     }
@@ -134,10 +137,11 @@ class ShuffleEpilogue {
         } else if (writer_.template takesRun<kLength>(row, col)) {
             storeRun<kLength>(row, col, from, writer_.template loadExtras<kLength>(row, col));
         } else if constexpr (Writer::kPadInner) {
+            constexpr int kLeast = kSumsPerOutOf<Writer>;
 #pragma nounroll
             for (int i = 0; i < kLength && writer_.isInside(row, col);
-                 ++i, ++(kRowMajor ? col : row))
-                storeRun<1>(row, col, from + i, writer_.template loadExtras<1>(row, col));
+                 i += kLeast, (kRowMajor ? col : row) += kLeast)
+                storeRun<kLeast>(row, col, from + i, writer_.template loadExtras<kLeast>(row, col));
         }
     }
 

@@ -3,6 +3,7 @@
 
 #include <rocm_ck/device/primitives/block_product.hpp>
 #include <rocm_ck/device/tile/buffered_loop.hpp>
+#include <rocm_ck/device/tile/gather_waves.hpp>
 #include <rocm_ck/device/tile/pipeline.hpp>
 
 namespace rocm_ck::device::tile {
@@ -109,15 +110,12 @@ public:
     static constexpr int kStageBytes = Lhs::Tile::kBytes + Rhs::Tile::kBytes;
 
 private:
-    /// Waves that divide k hand over this many sums at a time.
-    static constexpr int kHandOver = Total::kRows * Total::kCols % 8 == 0 ? 8 : 4;
-    static constexpr int kHelpers = Total::kThreads - Total::kAccumulatorThreads;
     static constexpr bool kUsesBuffers =
         Lhs::kCanBuffer && Rhs::kCanBuffer && Options.prefetches &&
         (Options.stages == 2 || (Options.stages == 1 && !kBarrierAwaitsLoads)) && !kIsAsync;
 
 public:
-    static constexpr int kLdsBytes = larger(Options.stages * kStageBytes, kHelpers * kHandOver * 4);
+    static constexpr int kLdsBytes = larger(Options.stages * kStageBytes, kGatherBytes<Total>);
 
     ROCM_CK_DEVICE MainLoop(const typename Lhs::Source& lhs, const typename Rhs::Source& rhs,
                             AnyMultiplier multiplier, char* lds)
@@ -142,8 +140,7 @@ public:
             runPrefetching<1>(Counter{begin, end}, *this, compute);
         else
             runUnpipelined(Counter{begin, end}, *this, compute);
-        if constexpr (kHelpers > 0)
-            gatherWaves(multiplier_.total);
+        gatherWaves(multiplier_.total, lds_);
     }
 
     // To its pipeline, it is both producer and consumer.
@@ -175,30 +172,6 @@ public:
 private:
     ROCM_CK_DEVICE char* lhsAt(Stage stage) const { return lds_ + stage.offset; }
     ROCM_CK_DEVICE char* rhsAt(Stage stage) const { return lhsAt(stage) + Lhs::Tile::kBytes; }
-
-    ROCM_CK_DEVICE void gatherWaves(Total& total) const {
-        constexpr int kCols = Total::kCols;
-        auto* own = reinterpret_cast<typename Total::Sum*>(lds_) +
-                    threadIndex() % Total::kAccumulatorThreads;
-        const int helper = total.wave().k - 1;
-        unrolled<Total::kRows * kCols / kHandOver>([&](int round) {
-            if (helper >= 0)
-                unrolled<kHandOver>([&](int r) {
-                    const int at = round * kHandOver + r;
-                    own[(helper * kHandOver + r) * Total::kAccumulatorThreads] =
-                        total.get(at / kCols, at % kCols);
-                });
-            barrier();
-            for (int from = 0; helper < 0 && from < Total::kWaves.k - 1; ++from)
-                unrolled<kHandOver>([&](int r) {
-                    const int at = round * kHandOver + r;
-                    total.set(at / kCols, at % kCols,
-                              total.get(at / kCols, at % kCols) +
-                                  own[(from * kHandOver + r) * Total::kAccumulatorThreads]);
-                });
-            barrier();
-        });
-    }
 
     Lhs lhs_;
     Rhs rhs_;

@@ -22,25 +22,26 @@ public:
     ROCM_CK_DEVICE explicit WaveEpilogue(char* lds)
         : wave_(waveIndex()), lane_(threadIndex() % 32), lds_(lds + wave_ * kWaveEpilogueBytes) {}
 
-    /// Stores `finish(sums)` for each run, with bulk copies that go on during the next tile. A box
-    /// has 16 rows.
-    template <DataType Type, class Finish>
+    /// Stores `finish(sums)`, or `finish(sums, i, j)`, for each run, with bulk copies that go on
+    /// during the next tile. A box has 16 rows.
+    template <DataType Type, int SumsPerOut = 1, class Finish>
     ROCM_CK_DEVICE void storeBoxes(const Total& total, const TensorMap& map, BoxCorner at,
                                    Finish finish) {
-        constexpr int kCols = smaller(kWidth & -kWidth, 1024 / dataTypeBits(Type));
-        unrolled<Total::kBands * kWidth / kCols>([&](int patch) {
+        constexpr int kOuts = kWidth / SumsPerOut;
+        constexpr int kCols = smaller(kOuts & -kOuts, 1024 / dataTypeBits(Type));
+        unrolled<Total::kBands * kOuts / kCols>([&](int patch) {
             const LdsTile<Type, kRows, kCols> cells{reinterpret_cast<Stored<Type>*>(lds_ + half_)};
             half_ ^= kWaveEpilogueBytes / 2;
             if (lane_ == 0)
                 awaitStores<1>();
             syncWave();
-            fill(total, patch, cells, finish);
+            fill<SumsPerOut>(total, patch, cells, finish);
             fenceForBulk();
             syncWave();
             if (lane_ == 0) {
                 storeBox(cells.base, map,
-                         {at.col + patch * kCols % kWidth, at.row + firstRow(patch * kCols),
-                          at.plane, at.volume});
+                         {at.col + patch * kCols % kOuts,
+                          at.row + firstRow(patch * kCols * SumsPerOut), at.plane, at.volume});
                 commitStores();
             }
         });
@@ -59,7 +60,7 @@ public:
             syncWave();
             unrolled<kPatches>([&](int each) {
                 if (patch == each)
-                    fill(total, each, cells, [](auto sums) { return sums; });
+                    fill<1>(total, each, cells, [](auto sums) { return sums; });
             });
             syncWave();
 #pragma nounroll
@@ -78,8 +79,9 @@ public:
                     continue;
                 }
 #pragma nounroll
-                for (int i = 0; i < kLength && writer.isInside(row, col + i); ++i)
-                    put(std::integral_constant<int, 1>{}, i);
+                for (int i = 0; i < kLength && writer.isInside(row, col + i);
+                     i += kSumsPerOutOf<Writer>)
+                    put(std::integral_constant<int, kSumsPerOutOf<Writer>>{}, i);
             }
         }
     }
@@ -93,17 +95,24 @@ private:
         return along / kWidth * Total::kBandRows + wave_ * kRows;
     }
 
-    template <class Cells, class Finish>
+    template <int SumsPerOut, class Cells, class Finish>
     ROCM_CK_DEVICE static void fill(const Total& total, int patch, Cells cells, Finish finish) {
+        constexpr int kPatchWidth = Cells::kCols * SumsPerOut;
         constexpr int kOwnRows = Total::kRows / Total::kBands;
-        constexpr int kOwnCols = Total::kCols * Cells::kCols / kWidth;
+        constexpr int kOwnCols = Total::kCols * kPatchWidth / kWidth;
         unrolled<kOwnRows * kOwnCols / kRun>([&](int index) {
             const int i = index % kOwnRows;
             const int j = index / kOwnRows * kRun;
-            const int own_row = patch * Cells::kCols / kWidth * kOwnRows + i;
-            cells.template write<kRun>(
-                total.row(i) % kRows, total.col(j),
-                finish(total.run(own_row, patch * kOwnCols % Total::kCols + j)));
+            const int own_row = patch * kPatchWidth / kWidth * kOwnRows + i;
+            const int own_col = patch * kOwnCols % Total::kCols + j;
+            const auto put = [&](auto run) __attribute__((always_inline)) {
+                cells.template write<kRun / SumsPerOut>(
+                    total.row(i) % kRows, static_cast<unsigned>(total.col(j)) / SumsPerOut, run);
+            };
+            if constexpr (std::is_invocable_v<Finish, Vector<Sum, kRun>>)
+                put(finish(total.run(own_row, own_col)));
+            else [[clang::always_inline]]
+                put(finish(total.run(own_row, own_col), own_row, own_col));
         });
     }
 

@@ -14,6 +14,7 @@ struct WriterOptions {
     bool row_major = true;
     bool pad_rows = true; ///< the matrix may end within a tile
     bool pad_cols = true;
+    int sums_per_out = 1; ///< neighbours in a row that finish() makes one element of
 };
 
 /// One tile of a dense matrix. Rows and columns count within the tile, and a run is neighbours in
@@ -25,6 +26,8 @@ public:
     static constexpr bool kRowMajor = Options.row_major;
     /// If so, the output may be misaligned, and a run may cross its edge.
     static constexpr bool kPadInner = kRowMajor ? Options.pad_cols : Options.pad_rows;
+    /// Columns and the lengths of runs count sums, not elements of the output.
+    static constexpr int kSumsPerOut = Options.sums_per_out;
     static constexpr bool kHasOps = false;
     static constexpr bool kHasExtras = false;
 
@@ -43,7 +46,7 @@ public:
     template <int Count>
     ROCM_CK_DEVICE bool takesRun(int row, int col) const {
         return isInside(row + (kRowMajor ? 0 : Count - 1), col + (kRowMajor ? Count - 1 : 0)) &&
-               (!kPadInner || isAligned<Count>(addressOf(row, col)));
+               (!kPadInner || isAligned<Count / kSumsPerOut>(addressOf(row, col)));
     }
 
     /// Whether takesRun() holds for every run of the tile.
@@ -68,8 +71,8 @@ public:
     }
 
     template <int Count>
-    ROCM_CK_DEVICE void store(int row, int col, Vector<Out, Count> run) const {
-        storeVector<Count>(addressOf(row, col), run);
+    ROCM_CK_DEVICE void store(int row, int col, Vector<Out, Count / kSumsPerOut> run) const {
+        storeVector<Count / kSumsPerOut>(addressOf(row, col), run);
     }
 
 protected:
@@ -84,7 +87,8 @@ protected:
 private:
     ROCM_CK_DEVICE Out* addressOf(int row, int col) const {
         row += row_;
-        col += col_;
+        col = kSumsPerOut == 1 ? col + col_
+                               : static_cast<int>(static_cast<unsigned>(col + col_) / kSumsPerOut);
         return matrix_ + (kRowMajor ? row * stride_ + col : col * stride_ + row);
     }
 
@@ -93,5 +97,12 @@ private:
     Out* matrix_;
     long_index_t stride_;
 };
+
+/// A writer of a family's own need not say.
+template <class Writer>
+inline constexpr int kSumsPerOutOf = 1;
+template <class Writer>
+    requires requires { Writer::kSumsPerOut; }
+inline constexpr int kSumsPerOutOf<Writer> = Writer::kSumsPerOut;
 
 } // namespace rocm_ck::device::tile

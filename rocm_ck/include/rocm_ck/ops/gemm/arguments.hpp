@@ -10,6 +10,9 @@
 
 namespace rocm_ck::detail::gemm {
 
+inline constexpr int kAlphaSlot = 0;
+inline constexpr int kBetaSlot = 1;
+
 constexpr FamilyTable table(const GemmSpec& spec) {
     using enum TensorEntry::Batch;
     using enum TensorEntry::Placement;
@@ -34,7 +37,7 @@ constexpr FamilyTable table(const GemmSpec& spec) {
     };
     add({m, k}).batched(of_rows);
     add({k, n}).batched(of_weights);
-    add({m, n}).batched(of_rows).inPlace();
+    add({m, n.per(columnsPerOutput(spec))}).batched(of_rows).inPlace();
     for (int i = 0; i < spec.numDTensors(); ++i)
         add({m, n}).batched().inPlace();
     const TensorEntry::Placement scales = spec.preshuffle_scales ? Shuffled : Strided;
@@ -44,8 +47,12 @@ constexpr FamilyTable table(const GemmSpec& spec) {
             .placed(scales);
     if (spec.grouped)
         add({batch.plus(1)}).offsetsUpTo(m);
-    if (spec.group_size > 0)
+    while (table.num_tensors < spec.num_physical_tensors) // zero points, and scales
         add({k.per(spec.group_size), n.per(spec.block_size)}).batched(of_weights).placed(scales);
+    if (spec.hasEpilogueOp(EpilogueOp::Scale))
+        table.scalar(kAlphaSlot, "alpha", DataType::FP32).byDefault(1);
+    if (spec.hasEpilogueOp(EpilogueOp::AddScaled))
+        table.scalar(kBetaSlot, "beta", DataType::FP32).byDefault(1);
     return table;
 }
 
@@ -86,6 +93,7 @@ struct Parameters {
     int tile_rows; ///< see tileRows()
     int tile_cols;
     int workgroups; ///< along x
+    float alpha, beta;
 };
 
 inline Parameters lower(const GemmSpec& spec, const Args& args, const GemmProblem& problem,
@@ -98,7 +106,9 @@ inline Parameters lower(const GemmSpec& spec, const Args& args, const GemmProble
                    .batch = static_cast<int>(batchOf(problem)),
                    .tile_rows = static_cast<int>(tileRows(spec, problem.m, batchOf(problem))),
                    .tile_cols = static_cast<int>(tilesIn(problem.n, spec.block_tile.n)),
-                   .workgroups = static_cast<int>(plan.grids[0].x)};
+                   .workgroups = static_cast<int>(plan.grids[0].x),
+                   .alpha = args.scalars[kAlphaSlot].f32,
+                   .beta = args.scalars[kBetaSlot].f32};
     for (int slot = 0; slot < spec.num_physical_tensors; ++slot) {
         const TensorArg& arg = at(args.tensors, slot);
         at(out.tensors, slot) = {arg.ptr,

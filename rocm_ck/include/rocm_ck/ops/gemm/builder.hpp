@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <string_view>
+#include <utility>
 
 namespace rocm_ck::detail::gemm {
 
@@ -21,8 +22,10 @@ constexpr std::optional<EpilogueOp> epilogueOpOf(const Op& op) {
         return EpilogueOp::FastGelu;
     if (std::holds_alternative<GeluOp>(op))
         return EpilogueOp::Gelu;
-    if (std::holds_alternative<SiluOp>(op))
-        return EpilogueOp::Silu;
+    if (const auto* silu = std::get_if<SiluOp>(&op))
+        return silu->gated ? EpilogueOp::Swiglu : EpilogueOp::Silu;
+    if (std::holds_alternative<ScaleOp>(op))
+        return EpilogueOp::Scale;
     if (std::holds_alternative<SigmoidOp>(op))
         return EpilogueOp::Sigmoid;
     return std::nullopt;
@@ -67,6 +70,29 @@ private:
         physical.args_slot = slot;
     }
 
+    constexpr bool addZeroPoints(DataType dtype) {
+        const int slot = spec_.num_physical_tensors++;
+        if (slot + 2 > kMaxPhysicalTensors)
+            return rules_.reject("a GEMM has at most 8 tensors");
+        for (int i = 0; i < resolved_.num_tensors; ++i)
+            if (at(resolved_.tensors, i).name == kZeroPointsName)
+                return rules_.reject("no other tensor can be named like the zero points", "'",
+                                     kZeroPointsName, "'");
+        names_[slot] = kZeroPointsName;
+        at(spec_.physical_tensors, slot) = {.dtype = dtype, .args_slot = slot};
+        return true;
+    }
+
+    /// A spec has no room for its scalars' names.
+    constexpr bool checkScalar(const ScaleOp& op, std::string_view wanted) const {
+        for (const Scalar& scalar : signature_.scalars)
+            if (scalar.name == op.scale && op.scale == wanted && scalar.dtype == DataType::FP32)
+                return true;
+        return rules_.reject("a GEMM scales its product by an FP32 Scalar named alpha, and a D "
+                             "tensor by one named beta",
+                             "'", op.in, "' is scaled by '", op.scale, "'");
+    }
+
     constexpr bool readSignature(TargetSet targets) {
         if (!Resolver(signature_, resolved_, rules_).run())
             return false;
@@ -94,6 +120,11 @@ private:
         spec_.grouped = !product.group_offsets.empty();
         if (spec_.grouped)
             addPhysical(product.group_offsets);
+        if ((lhs_scales && lhs_scales->zero_points) ||
+            (rhs_scales && rhs_scales->zero_points && spec_.rhs().dtype != DataType::I4))
+            return rules_.reject("only an I4 rhs can have zero points");
+        if (rhs_scales && rhs_scales->zero_points && !addZeroPoints(rhs_scales->scale_dtype))
+            return false;
         if (rhs_scales) {
             addPhysical(rhs_scales->scale_name);
             spec_.group_size = rhs_scales->group_size > 0 ? rhs_scales->group_size : 1;
@@ -107,15 +138,25 @@ private:
         int num_d_tensors = 0;
         values_[0] = product;
         int& count = spec_.num_epilogue_ops;
-        for (; count + 1 < kMaxOps && at(signature_.ops, count + 1).index() != 0; ++count) {
-            const Op& op = at(signature_.ops, count + 1);
+        ScaleOp of_d{}; // waits for the AddOp that takes its output
+        for (; end_ < kMaxOps && at(signature_.ops, end_).index() != 0; ++end_) {
+            const Op& op = at(signature_.ops, end_);
+            if (const auto* scale = std::get_if<ScaleOp>(&op)) {
+                const bool is_of_d = scale->in != values_[count] && of_d.out.empty();
+                if (!checkScalar(*scale, is_of_d ? "beta" : "alpha"))
+                    return false;
+                if (is_of_d) {
+                    of_d = *scale;
+                    continue;
+                }
+            }
             if (count == kMaxEpilogueOps)
                 return rules_.reject("too many epilogue operations", "at most ", kMaxEpilogueOps);
-            const std::optional<EpilogueOp> fused = epilogueOpOf(op);
+            std::optional<EpilogueOp> fused = epilogueOpOf(op);
             if (!fused)
-                return rules_.reject("unsupported epilogue op: Gemm, Softmax and Scale cannot "
-                                     "follow the GemmOp",
-                                     "op ", count + 1);
+                return rules_.reject("unsupported epilogue op: Gemm and Softmax cannot follow the "
+                                     "GemmOp",
+                                     "op ", end_);
             const Operands operands = operandsOf(op);
             // Add and Mul commute, so the running value may stand on either side.
             const bool swapped = readsDTensor(*fused) && operands.names[1] == values_[count];
@@ -124,11 +165,18 @@ private:
                 if (num_d_tensors == kMaxDTensors)
                     return rules_.reject("maximum 2 D tensors in an epilogue", "'",
                                          operands.names[1], "' is the third");
-                d_tensors[num_d_tensors++] = operands.names[swapped ? 0 : 1];
+                std::string_view d = operands.names[swapped ? 0 : 1];
+                if (fused == EpilogueOp::Add && d == of_d.out) {
+                    fused = std::optional(EpilogueOp::AddScaled);
+                    d = std::exchange(of_d, {}).in;
+                }
+                d_tensors[num_d_tensors++] = d;
             }
             at(spec_.epilogue_ops, count) = *fused;
-            values_[count + 1] = operands.out();
+            values_[++count] = operands.out();
         }
+        if (!of_d.out.empty())
+            return rules_.reject("a scaled D tensor must go to a later AddOp", "'", of_d.out, "'");
         addPhysical(values_[count]);
         for (int i = 0; i < num_d_tensors; ++i)
             addPhysical(d_tensors[i]);
@@ -167,7 +215,7 @@ private:
             if (consumed_[i] != values_[i])
                 return rules_.reject("an epilogue op must consume its predecessor's output", "op ",
                                      i + 1, " reads '", consumed_[i], "', not '", values_[i], "'");
-        for (int i = count + 1; i < kMaxOps; ++i)
+        for (int i = end_; i < kMaxOps; ++i)
             if (at(signature_.ops, i).index() != 0)
                 return rules_.reject("an op after an empty op would be dropped", "op ", i);
         for (int slot = 3; slot < spec_.num_physical_tensors; ++slot)
@@ -209,6 +257,7 @@ private:
     GemmSpec& spec_;
     Rules rules_;
     ResolvedSignature resolved_{};
+    int end_ = 1; ///< the first op that has not been read
     std::string_view names_[kMaxPhysicalTensors] = {};
     std::string_view values_[kMaxEpilogueOps + 1] = {}; ///< the product, then each op's output
     std::string_view consumed_[kMaxEpilogueOps] = {};   ///< each op's input other than its D tensor

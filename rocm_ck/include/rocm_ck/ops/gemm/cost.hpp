@@ -26,7 +26,7 @@ constexpr StepCost stepCost(const GemmSpec& spec, long_index_t m, const TargetIn
     const double lhs_bytes = dataTypeBits(lhs) / 8.0;
     const double rhs_bytes = dataTypeBits(spec.rhs().dtype) / 8.0;
 
-    const MatrixUnit unit = matrixUnitFor(lhs, tile, waves, !hasScales(spec), target);
+    const MatrixUnit unit = matrixUnitFor(lhs, tile, waves, !scalesSteps(spec), target);
     const bool is_plain = unit == MatrixUnit::None;
     const bool is_async = unit == MatrixUnit::WaveGroup;
     const bool is_nvidia = target.matrix == Matrix::Mma;
@@ -34,7 +34,7 @@ constexpr StepCost stepCost(const GemmSpec& spec, long_index_t m, const TargetIn
     double multiply = 1.0 * tile.m * tile.n * tile.k / rate;
     if (!is_async) // each wave reads its own operands from LDS
         multiply += (tile.m * waves.n + tile.n * waves.m) * lhs_bytes * tile.k / kLdsBytesPerCycle *
-                    (hasScales(spec) ? 1.7 : 1);
+                    (scalesSteps(spec) ? 1.7 : 1);
     const auto rows = static_cast<double>(m < tile.m ? m : tile.m);
     const double load = (rows * lhs_bytes + tile.n * rhs_bytes) * tile.k / kLoadBytesPerCycle;
 
@@ -100,6 +100,21 @@ constexpr double specializedCost(const GemmSpec& spec, const GemmProblem& proble
     return kCommonScale * (kLaunchCycles + rounds * tile);
 }
 
+/// Without LDS, nothing is shared between waves, and loads or widening bound a workgroup.
+constexpr double directCost(const GemmSpec& spec, const GemmProblem& problem, long_index_t tiles,
+                            const TargetInfo& target) {
+    constexpr double kLaunchCycles = 3400;
+    constexpr double kTileCycles = 300;
+    constexpr double kLoadBytesPerCycle = 50;
+    const Dim3& tile = spec.block_tile;
+    const auto rows = static_cast<double>(problem.m < tile.m ? problem.m : tile.m);
+    const double bits = rows * spec.block_waves.n * dataTypeBits(spec.lhs().dtype) +
+                        1.0 * tile.n * dataTypeBits(spec.rhs().dtype);
+    return kLaunchCycles +
+           static_cast<double>(ceilDiv(tiles, target.compute_units)) *
+               (kTileCycles + bits / 8 * static_cast<double>(problem.k) / kLoadBytesPerCycle);
+}
+
 constexpr double cost(const GemmSpec& spec, const GemmProblem& problem, const TargetInfo& target) {
     constexpr double kStoresPerCycle = 4.7;
     constexpr double kPartialSumsPerCycle = 0.6;
@@ -113,6 +128,8 @@ constexpr double cost(const GemmSpec& spec, const GemmProblem& problem, const Ta
     // Without a problem, prefer a kernel that is fast on any strides.
     if (spec.pipeline == Pipeline::Specialized)
         return tiles == 0 ? 1 : specializedCost(spec, problem, tiles, target);
+    if (loadsDirectly(spec))
+        return tiles == 0 ? 1 : directCost(spec, problem, tiles, target);
     if (tiles == 0)
         return 0;
     const bool streams = spec.tile_partitioner == TilePartitioner::StreamK;

@@ -80,6 +80,7 @@ struct Family<GemmSpec> : DeclaredFamily<GemmSpec> {
         next(counted && spec.numDTensors() > 1, "D1");
         next(spec.lhs_group_size > 0, "A_scale");
         next(spec.grouped, "offsets");
+        next(spec.hasZeroPoints(), kZeroPointsName);
         next(spec.group_size > 0, "B_scale");
     }
 

@@ -9,12 +9,15 @@ namespace rocm_ck::detail::gemm {
 /// The op that takes the running value `in` to `out`.
 constexpr Op opOf(EpilogueOp op, std::string_view in, std::string_view d, std::string_view out) {
     switch (op) {
+    case EpilogueOp::AddScaled:
     case EpilogueOp::Add: return AddOp{in, d, out};
     case EpilogueOp::Mul: return MulOp{in, d, out};
     case EpilogueOp::Relu: return ReluOp{in, out};
     case EpilogueOp::FastGelu: return FastGeluOp{in, out};
     case EpilogueOp::Gelu: return GeluOp{in, out};
     case EpilogueOp::Silu: return SiluOp{in, out};
+    case EpilogueOp::Swiglu: return SiluOp{in, out, true};
+    case EpilogueOp::Scale: return ScaleOp{in, out, "alpha"};
     case EpilogueOp::Sigmoid: break;
     }
     return SigmoidOp{in, out};
@@ -37,6 +40,13 @@ inline bool fromFields(RequestFields& fields, GemmSpec& spec, Rules rules) {
     signature.tensors[1] = {
         "B", fields.get("b_dtype", dtype), 0, fields.get("b_layout", Layout::Col),
         scalesFrom(fields, "B_scale", {"b_scale_dtype", "b_group_size", "b_block_size"})};
+    if (fields.get("zero_points", false)) {
+        std::optional<Quantization>& scales = signature.tensors[1].quantize;
+        if (!scales)
+            return rules.reject("zero_points requires b_group_size");
+        scales->zero_points = true;
+    }
+    signature.scalars = {Scalar{"alpha"}, Scalar{"beta"}};
     const bool is_int8 = signature.tensors[0].dtype == DataType::I8;
     const DataType out = fields.get("c_dtype", is_int8 ? DataType::I32 : dtype);
     signature.tensors[2] = {"C", out, 0, fields.get("c_layout", Layout::Row)};
@@ -51,15 +61,19 @@ inline bool fromFields(RequestFields& fields, GemmSpec& spec, Rules rules) {
     signature.ops[0] = GemmOp{"A", "B", valueAfter(0),
                               fields.get("acc_dtype", is_int8 ? DataType::I32 : DataType::FP32),
                               fields.get("grouped", false) ? "offsets" : ""};
-    for (std::size_t i = 0, d_tensors = 0; i < count; ++i) {
-        const std::string_view d = d_tensors == 0 ? "D0" : "D1";
+    for (std::size_t i = 0, d_tensors = 0, next = 1; i < count; ++i) {
+        std::string_view d = d_tensors == 0 ? "D0" : "D1";
         if (readsDTensor(ops[i]) && d_tensors == kMaxDTensors)
             return rules.reject("maximum 2 D tensors in an epilogue");
         if (readsDTensor(ops[i])) {
             signature.tensors[3 + d_tensors] = {d, d_dtypes[d_tensors], 2, Layout::Row};
             ++d_tensors;
         }
-        signature.ops[i + 1] = opOf(ops[i], valueAfter(i), d, valueAfter(i + 1));
+        if (ops[i] == EpilogueOp::AddScaled) {
+            const std::string_view scaled = d_tensors == 1 ? "s0" : "s1";
+            signature.ops[next++] = ScaleOp{std::exchange(d, scaled), scaled, "beta"};
+        }
+        signature.ops[next++] = opOf(ops[i], valueAfter(i), d, valueAfter(i + 1));
     }
     const bool weights = fields.get("preshuffled_weights", false);
     const bool scales = fields.get("preshuffled_scales", false);
@@ -91,13 +105,19 @@ constexpr void describeOperation(const GemmSpec& spec, Say say) {
         ops.append(d.layout == Layout::Row ? ")" : " Col)");
     }
     say("epilogue", ops ? "none" : ops.message());
+    const auto groupOf = [](int group_size) {
+        Verdict text;
+        group_size == kWholeDepth ? text.append("K") : text.append(group_size);
+        return text;
+    };
     if (spec.lhs_group_size > 0)
         say("A_scale", spec.lhsScale().dtype, " per ", spec.lhs_block_size, "x",
-            spec.lhs_group_size);
+            groupOf(spec.lhs_group_size).message());
     else
         say("A_scale", "none");
     if (spec.group_size > 0)
-        say("B_scale", spec.scale().dtype, " per ", spec.group_size, "x", spec.block_size);
+        say("B_scale", spec.scale().dtype, " per ", groupOf(spec.group_size).message(), "x",
+            spec.block_size, spec.hasZeroPoints() ? " with zero points" : "");
     else
         say("B_scale", "none");
     say("grouped", spec.grouped);

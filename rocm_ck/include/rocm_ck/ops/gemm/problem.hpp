@@ -122,13 +122,17 @@ constexpr bool canRun(const GemmSpec& spec, const GemmProblem& problem, Rules ru
     if (!spec.pad_n && !isWholeTiles(problem.n, tile.n))
         return rules.reject("N must be a multiple of block_tile.n without pad_n", problem.n,
                             " and ", tile.n);
-    if (!spec.pad_k && !isWholeTiles(problem.k, tile.k))
+    if (!spec.pad_k && !isWholeTiles(problem.k, depthUnit(spec)))
         return rules.reject("K must be a multiple of block_tile.k without pad_k", problem.k,
-                            " and ", tile.k);
+                            " and ", depthUnit(spec));
+    const int per_output = columnsPerOutput(spec);
+    if (!isWholeTiles(problem.n, per_output))
+        return rules.reject("N must be even, since SwiGLU takes the columns in pairs", problem.n);
     const long_index_t alignment = problem.alignment;
     if (!checkMatrix(spec, 0, problem.m, problem.k, problem.lhs_stride, alignment, rules) ||
         !checkMatrix(spec, 1, problem.k, problem.n, problem.rhs_stride, alignment, rules) ||
-        !checkMatrix(spec, 2, problem.m, problem.n, problem.out_stride, alignment, rules))
+        !checkMatrix(spec, 2, problem.m, tilesIn(problem.n, per_output), problem.out_stride,
+                     alignment, rules))
         return false;
     const Grid grid = tileGrid(spec, problem);
     if (!checkGrid(grid.x, grid.y, grid.z * spec.k_batch, spec.workgroup_size, rules))

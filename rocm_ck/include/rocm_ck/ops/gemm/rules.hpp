@@ -21,6 +21,32 @@ constexpr bool hasScales(const GemmSpec& spec) {
     return spec.group_size > 0 || spec.lhs_group_size > 0;
 }
 
+/// Scales that hold for all of K wait until the sums are complete.
+constexpr bool scalesSums(const GemmSpec& spec) {
+    const auto waits = [](int group_size) { return group_size == 0 || group_size == kWholeDepth; };
+    return hasScales(spec) && waits(spec.group_size) && waits(spec.lhs_group_size) &&
+           !spec.hasZeroPoints();
+}
+
+constexpr bool scalesSteps(const GemmSpec& spec) { return hasScales(spec) && !scalesSums(spec); }
+
+/// The columns of the product that make one of the output.
+constexpr int columnsPerOutput(const GemmSpec& spec) {
+    return spec.hasEpilogueOp(EpilogueOp::Swiglu) ? 2 : 1;
+}
+
+/// Whether the operands bypass LDS. Preshuffled weights are laid out for that.
+constexpr bool loadsDirectly(const GemmSpec& spec) {
+    return spec.pipeline == Pipeline::Direct ||
+           (spec.pipeline == Pipeline::Preshuffle && !spec.pad_k && spec.lds_stages == 0 &&
+            spec.block_tile.m == spec.wave_tile.m);
+}
+
+/// Without pad_k, K is a multiple of this.
+constexpr int depthUnit(const GemmSpec& spec) {
+    return spec.block_tile.k / (spec.pipeline == Pipeline::Direct ? spec.block_waves.k : 1);
+}
+
 constexpr bool hasMxScales(const GemmSpec& spec) {
     return (spec.group_size > 0 && spec.scale().dtype == DataType::E8M0) ||
            (spec.lhs_group_size > 0 && spec.lhsScale().dtype == DataType::E8M0);
@@ -62,6 +88,8 @@ constexpr int stageCount(const GemmSpec& spec) {
 }
 
 constexpr long_index_t stagingBytes(const GemmSpec& spec, GpuTarget target) {
+    if (spec.pipeline == Pipeline::Direct)
+        return 0;
     const Dim3& tile = spec.block_tile;
     const long_index_t row_bits = tile.m * dataTypeBits(stagedType(spec, 0, target)) +
                                   tile.n * dataTypeBits(stagedType(spec, 1, target));
@@ -192,6 +220,10 @@ constexpr bool checkOperands(const GemmSpec& spec, Rules rules) {
     if ((lhs == DataType::FP4 && spec.lhs_group_size == 0) ||
         (dataTypeBits(rhs) == 4 && spec.group_size == 0))
         return rules.reject("a 4-bit operand requires Tensor.quantize, such as mxScales()");
+    if (spec.hasZeroPoints() && (dataTypeBits(lhs) != 16 || spec.preshuffle_scales ||
+                                 spec.zeroPoints().dtype != spec.scale().dtype))
+        return rules.reject("zero points require an FP16 or BF16 lhs, and scales of their own "
+                            "dtype that are not preshuffled");
     return true;
 }
 
@@ -199,6 +231,13 @@ constexpr bool checkOperands(const GemmSpec& spec, Rules rules) {
 constexpr bool checkOperation(const GemmSpec& spec, Rules rules) {
     if (!checkOperands(spec, rules))
         return false;
+    if (columnsPerOutput(spec) > 1) {
+        bool is_last = true;
+        for (int i = 0; i + 1 < spec.num_epilogue_ops; ++i)
+            is_last = is_last && at(spec.epilogue_ops, i) != EpilogueOp::Swiglu;
+        if (!is_last || spec.output().layout != Layout::Row)
+            return rules.reject("a gated SiluOp must come last, and requires a Row output");
+    }
     if (spec.grouped && spec.lhs().dtype == DataType::FP4 && !runsAlongK(spec, 0))
         return rules.reject("a grouped FP4 lhs must be Row: a group could begin within a byte");
     for (int i = 0; i < 3 + spec.numDTensors(); ++i) {
@@ -244,7 +283,7 @@ constexpr bool checkSpecialized(const GemmSpec& spec, TargetSet targets, Rules r
                             "Paired and its stages can hold the partial sums",
                             spec.k_batch);
     const bool is_one_column = spec.group_size == 0 || spec.block_size % tile.n == 0;
-    return !hasScales(spec) ||
+    return !scalesSteps(spec) ||
            (bits == 8 && is_one_column && (spec.group_size | spec.lhs_group_size) % 128 == 0) ||
            rules.reject("the Specialized pipeline scales only 8-bit operands, for multiples of 128 "
                         "along k, and rhs for whole tiles");
@@ -257,6 +296,13 @@ constexpr bool checkLimits(const GemmSpec& spec, TargetSet targets, int wavefron
         return rules.reject("an enum of the algorithm holds a value that is not declared");
     if (!checkSpecialized(spec, targets, rules))
         return false;
+    if (spec.pipeline == Pipeline::Direct &&
+        (spec.pad_k || spec.lds_stages != 0 || !runsAlongK(spec, 0) || !runsAlongK(spec, 1) ||
+         depthUnit(spec) % 32 != 0))
+        return rules.reject("the Direct pipeline requires a Row lhs, a Col rhs and a multiple of "
+                            "32 of k for each wave, and has neither pad_k nor lds_stages");
+    if (columnsPerOutput(spec) > 1 && spec.store_strategy != StoreStrategy::CShuffle)
+        return rules.reject("a gated SiluOp requires the CShuffle epilogue");
     if (spec.preshuffle_scales && !hasScales(spec))
         return rules.reject("preshuffle_scales requires an operand with Tensor.quantize");
     if (spec.grouped && !spec.pad_m)

@@ -40,11 +40,13 @@ inline std::optional<std::array<TensorMap, 3>> tensorMaps(const GemmSpec& spec, 
                          slot == sharedOperand(spec) ? box_rows / 2 : box_rows);
     };
     const Dim3& tile = spec.block_tile;
-    const bool stores_boxes =
-        spec.num_epilogue_ops == 0 && problem.n * dataTypeBits(spec.output().dtype) % 128 == 0;
+    const long_index_t out_cols = problem.n / columnsPerOutput(spec);
+    const int box_cols = tile.n / columnsPerOutput(spec);
+    const int out_bits = dataTypeBits(spec.output().dtype);
+    const bool stores_boxes = out_cols * out_bits % 128 == 0 && box_cols * out_bits % 256 == 0;
     return {{map(0, problem.m, problem.k, loadedRows(spec, problem.m), tile.k),
              map(1, problem.k, problem.n, tile.k, tile.n),
-             stores_boxes ? map(2, problem.m, problem.n, 16, tile.n) : TensorMap{}}};
+             stores_boxes ? map(2, problem.m, out_cols, 16, box_cols) : TensorMap{}}};
 }
 
 /// Whether the operands will get tensor maps, as far as the problem tells.

@@ -11,8 +11,20 @@ namespace rocm_ck {
 
 inline constexpr int kMaxEpilogueOps = 4;
 inline constexpr int kMaxDTensors = 2;
+inline constexpr std::string_view kZeroPointsName = "zero_points";
 
-enum class EpilogueOp { Add, Mul, Relu, FastGelu, Gelu, Silu, Sigmoid };
+enum class EpilogueOp {
+    Add,
+    Mul,
+    Relu,
+    FastGelu,
+    Gelu,
+    Silu,
+    Sigmoid,
+    Scale,     ///< multiplies by the scalar "alpha"
+    AddScaled, ///< adds a D tensor times the scalar "beta"; a beta of 0 ignores what it holds
+    Swiglu,    ///< a gated SiluOp; it comes last
+};
 
 enum class Pipeline {
     V1,          ///< load, then multiply
@@ -21,6 +33,7 @@ enum class Pipeline {
     Memory,      ///< for problems bound by bandwidth
     Preshuffle,  ///< the host has rearranged rhs
     Specialized, ///< sm_90: producer waves make bulk copies, and workgroups stay for many tiles
+    Direct,      ///< for few rows: each wave loads its operands straight into registers
 };
 
 enum class PipelineScheduler { Intrawave, Interwave };
@@ -39,10 +52,12 @@ enum class StoreStrategy {
 };
 
 constexpr const char* epilogueOpName(EpilogueOp op) {
-    return detail::spelling(op, {"Add", "Mul", "Relu", "FastGelu", "Gelu", "Silu", "Sigmoid"});
+    return detail::spelling(op, {"Add", "Mul", "Relu", "FastGelu", "Gelu", "Silu", "Sigmoid",
+                                 "Scale", "AddScaled", "Swiglu"});
 }
 constexpr const char* pipelineName(Pipeline pipeline) {
-    return detail::spelling(pipeline, {"V1", "V3", "V4", "Memory", "Preshuffle", "Specialized"});
+    return detail::spelling(pipeline,
+                            {"V1", "V3", "V4", "Memory", "Preshuffle", "Specialized", "Direct"});
 }
 constexpr const char* schedulerName(PipelineScheduler scheduler) {
     return detail::spelling(scheduler, {"Intrawave", "Interwave"});
@@ -62,7 +77,7 @@ constexpr const char* enumName(TilePartitioner value) { return partitionerName(v
 constexpr const char* enumName(StoreStrategy value) { return storeStrategyName(value); }
 
 constexpr bool readsDTensor(EpilogueOp op) {
-    return op == EpilogueOp::Add || op == EpilogueOp::Mul;
+    return op == EpilogueOp::Add || op == EpilogueOp::Mul || op == EpilogueOp::AddScaled;
 }
 
 struct GemmAlgorithm {
@@ -81,7 +96,8 @@ struct GemmAlgorithm {
     int lds_stages = 0;             ///< 2 to 8 tiles in LDS at once; 0 is two for V4, and else one
 };
 
-/// Physical tensors are: lhs, rhs, output, D tensors, lhs scales, group offsets, rhs scales.
+/// Physical tensors are: lhs, rhs, output, D tensors, lhs scales, group offsets, zero points, rhs
+/// scales.
 struct GemmSpec {
     int num_physical_tensors;
     std::array<PhysicalTensor, kMaxPhysicalTensors> physical_tensors;
@@ -117,15 +133,23 @@ struct GemmSpec {
         return detail::at(physical_tensors, 3 + numDTensors());
     }
     constexpr PhysicalTensor groupOffsets() const {
-        return detail::at(physical_tensors, num_physical_tensors - (group_size > 0 ? 2 : 1));
+        return detail::at(physical_tensors, 3 + numDTensors() + (lhs_group_size > 0 ? 1 : 0));
+    }
+    constexpr PhysicalTensor zeroPoints() const {
+        return detail::at(physical_tensors, num_physical_tensors - 2);
     }
     constexpr PhysicalTensor scale() const {
         return detail::at(physical_tensors, num_physical_tensors - 1);
     }
 
-    constexpr int numDTensors() const {
-        return num_physical_tensors - 3 - (group_size > 0 ? 1 : 0) - (lhs_group_size > 0 ? 1 : 0) -
-               (grouped ? 1 : 0);
+    constexpr int numDTensors() const { return otherTensors() - (hasZeroPoints() ? 1 : 0); }
+
+    /// They are the one tensor that nothing else accounts for.
+    constexpr bool hasZeroPoints() const {
+        int unclaimed = otherTensors();
+        for (int i = 0; i < num_epilogue_ops && i < kMaxEpilogueOps; ++i)
+            unclaimed -= readsDTensor(detail::at(epilogue_ops, i)) ? 1 : 0;
+        return unclaimed == 1 && group_size > 0 && rhs().dtype == DataType::I4;
     }
 
     constexpr bool hasEpilogueOp(EpilogueOp op) const {
@@ -136,6 +160,12 @@ struct GemmSpec {
     }
 
     constexpr bool operator==(const GemmSpec&) const = default;
+
+private:
+    constexpr int otherTensors() const {
+        return num_physical_tensors - 3 - (group_size > 0 ? 1 : 0) - (lhs_group_size > 0 ? 1 : 0) -
+               (grouped ? 1 : 0);
+    }
 };
 
 consteval PhysicalTensor tensor(const GemmSpec& spec, std::string_view name) {
