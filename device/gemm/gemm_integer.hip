@@ -5,20 +5,13 @@ using namespace rocm_ck;
 using namespace rocm_ck::presets;
 
 /// Where `direct` is not built.
-constexpr TargetSet kWithoutMatrix = [] {
-    TargetSet targets;
-    TargetSet::anywhere().excluding(GpuTarget::cpu).for_each([&](GpuTarget target) {
-        if (targetInfo(target).matrix == TargetInfo::Matrix::None)
-            targets = targets | target;
-    });
-    return targets;
-}();
+constexpr TargetSet kWithoutMatrix = TargetSet::anywhere() - kWithMatrix;
 
 // clang-format off
 #define ROCM_CK_INT4(stem, signature, skinny_targets)                                              \
     {stem "_skinny", signature, Size::Skinny, Twist::None, skinny_targets},                        \
     {stem "_large", signature, Size::Large},                                                       \
-    {stem "_direct", signature, Size::Direct},                                                     \
+    {stem "_direct", signature, Size::Direct, Twist::None, kWithMatrix},                           \
     {stem "_direct_wide", signature, Size::DirectWide, Twist::None, GpuTarget::sm_90}
 // clang-format on
 

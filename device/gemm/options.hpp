@@ -28,7 +28,7 @@ constexpr Signature grouped(DataType dtype) {
      Size::Small},                                                                                 \
     {stem "_grouped_small", grouped(dtype), Size::Small},                                          \
     {stem "_preshuffled_skinny", product(dtype), Size::Skinny, Twist::Preshuffled},                \
-    {stem "_preshuffled_direct", product(dtype), Size::Direct, Twist::Preshuffled},                \
+    {stem "_preshuffled_direct", product(dtype), Size::Direct, Twist::Preshuffled, kWithMatrix},   \
     {stem "_split_k_skinny", product(dtype), Size::Skinny, Twist::SplitK, kMeasured},              \
     {stem "_split_k_small", product(dtype), Size::Small, Twist::SplitK},                           \
     {stem "_stream_k_small", product(dtype), Size::Small, Twist::StreamK}

@@ -26,7 +26,7 @@ rocm_ck_shell_test(device.instructions instructions.sh)
 rocm_ck_shell_test(device.build_rules build_rules.sh)
 rocm_ck_shell_test(device.targets targets.sh)
 
-foreach(target_and_kernels IN ITEMS gfx908/10 gfx90a/8 gfx942/12 gfx950/16 gfx1100/5 gfx1201/6 gfx1250/8 sm_90/6)
+foreach(target_and_kernels IN ITEMS gfx908/11 gfx90a/9 gfx942/13 gfx950/19 gfx1100/6 gfx1201/7 gfx1250/10 sm_90/7)
     string(REPLACE "/" ";" arguments ${target_and_kernels})
     list(GET arguments 0 target)
     rocm_ck_shell_test(device.lane_layouts_${target} lane_layouts.sh ${arguments})

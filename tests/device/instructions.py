@@ -115,9 +115,9 @@ def amd_product(kernel: Kernel) -> str:
         if lhs == "I8":
             return r"v_(mad|mul|dot\w+)_(lo_)?[iu]\d"
         return r"v_\w*(fma|mac|mad|dot2)\w*_f32"
-    if processor == "gfx950" and kernel.has_mx_scales:
+    if processor in ("gfx950", "gfx1250") and kernel.has_mx_scales:
         if kernel.name.startswith("gemm_mx") or kernel.spec["wave_tile"]["k"] == 128:
-            return "v_mfma_scale_f32_"
+            return "v_(mfma|wmma)_scale_f32_"
     if processor == "gfx950" and lhs.endswith("OCP") and kernel.spec["wave_tile"]["k"] == 128:
         return "v_mfma_scale_f32_16x16x128_f8f6f4"
     if processor == "gfx950" and lhs.endswith("FNUZ"):

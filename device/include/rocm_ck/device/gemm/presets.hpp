@@ -99,8 +99,10 @@ constexpr GemmAlgorithm tilesForNvidia(Size size, const GemmSpec& operation) {
 constexpr GemmAlgorithm tilesForAmpere(Size size, const GemmSpec& operation) {
     if (size == Size::Skinny)
         return {.block_tile = {16, 32, 256}, .block_waves = {1, 2, 1}, .lds_stages = 4};
-    if (size == Size::Small)
-        return {.block_tile = {64, 64, 128}, .block_waves = {2, 2, 1}, .lds_stages = 3};
+    if (size < Size::Medium)
+        return {.block_tile = {64, size == Size::Tiny ? 32 : (size == Size::Small ? 64 : 128), 128},
+                .block_waves = {2, 2, 1},
+                .lds_stages = 3};
     return {.block_tile = {128, 128, 128},
             .block_waves = {2, detail::gemm::scalesSteps(operation) ? 4 : 2, 1},
             .lds_stages = 3};
@@ -126,8 +128,12 @@ constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTar
     const TargetInfo& info = targetInfo(target);
     if (size == Size::Skinny)
         return {.block_tile = {16, 64, 256}, .block_waves = {1, 4, 1}};
+    if (size == Size::Tiny)
+        return twoStages({64, 32, 128}, {2, 1, 1});
     if (size == Size::Small)
         return {.block_tile = {64, 64, 64}, .block_waves = {2, 2, 1}};
+    if (size == Size::Wide)
+        return twoStages({64, 128, 64}, {2, 2, 1});
     // The more sums a wave has, the less it reads from LDS for each product: see docs/amd.md. The
     // products of fp32 are too slow for that to matter.
     if (operation.lhs().dtype != FP32 && isPlainProduct(operation, target)) {
@@ -142,9 +148,6 @@ constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTar
     // Scales double the sums, which on GCN leaves eight waves too few registers.
     if (info.family == ArchFamily::GCN && detail::gemm::scalesSteps(operation))
         return twoStages({64, 128, 64}, {1, 4, 1});
-    // The usual tile would take over 400 registers: see docs/testing.md.
-    if (target == GpuTarget::gfx1250 && detail::gemm::hasMxScales(operation))
-        return twoStages({64, 128, 64}, {2, 4, 1});
     return twoStages({128, 128, 64}, {2, 4, 1});
 }
 
@@ -173,10 +176,8 @@ struct Gemm {
         GemmSpec operation{};
         if (!detail::gemm::Builder(signature, operation, rules).buildOperation())
             return false;
-        const bool only_measured = size == Size::Tiny || size == Size::Wide ||
-                                   (size == Size::Medium && target == GpuTarget::cpu);
         GemmAlgorithm how = tilesForAmd(size, operation, target);
-        if (target == GpuTarget::sm_90 || only_measured)
+        if (target == GpuTarget::sm_90 || (target == GpuTarget::cpu && size == Size::Medium))
             how = tilesForNvidia(size, operation);
         else if (targetInfo(target).family == ArchFamily::NVIDIA)
             how = tilesForAmpere(size, operation);
@@ -189,11 +190,8 @@ struct Gemm {
         how.pipeline = how.lds_stages > 0 ? Pipeline::V4 : Pipeline::V3;
         how.tile_partitioner = TilePartitioner::SpatiallyLocal;
         how.pad_m = how.pad_n = how.pad_k = true;
-        if (size >= Size::Direct) {
-            if (targetInfo(target).matrix == TargetInfo::Matrix::None && target != GpuTarget::cpu)
-                return rules.reject("without matrix instructions, operands are best shared in LDS");
+        if (size >= Size::Direct)
             loadDirectly(how, size, target);
-        }
         if (how.block_waves.k > 1)
             how.store_strategy = StoreStrategy::Direct2D;
         if (twist == Twist::SplitK)
@@ -210,6 +208,15 @@ struct Gemm {
 
 /// `cpu` has these only so that `rocm-ck check` can run them without the GPU.
 inline constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
+/// Elsewhere arithmetic sets the pace, and few kinds of tile will do.
+inline constexpr TargetSet kWithMatrix = [] {
+    TargetSet targets = GpuTarget::cpu;
+    TargetSet::anywhere().for_each([&](GpuTarget target) {
+        if (targetInfo(target).matrix != TargetInfo::Matrix::None)
+            targets = targets | target;
+    });
+    return targets;
+}();
 /// Where `large` has so many rows and columns that the step from `small` would be too long.
 inline constexpr TargetSet kWithMedium =
     TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu, GpuTarget::gfx908, GpuTarget::gfx90a,
@@ -230,7 +237,7 @@ inline constexpr TargetSet kWithMedium =
 /// The sizes between those are worth their bytes only on some targets.
 #define ROCM_CK_ALL_SIZES(stem, signature)                                                         \
     ROCM_CK_THREE_SIZES(stem, signature),                                                          \
-    {stem "_tiny", signature, Size::Tiny, Twist::None, kMeasured},                                 \
-    {stem "_wide", signature, Size::Wide, Twist::None, kMeasured},                                 \
+    {stem "_tiny", signature, Size::Tiny, Twist::None, kWithMatrix},                               \
+    {stem "_wide", signature, Size::Wide, Twist::None, kWithMatrix},                               \
     {stem "_medium", signature, Size::Medium, Twist::None, kWithMedium}
 // clang-format on

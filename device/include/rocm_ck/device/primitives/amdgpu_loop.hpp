@@ -50,6 +50,33 @@ ROCM_CK_DEVICE Run loadFromBuffer(std::uint64_t base, bool is_empty, std::uint32
 #endif
 }
 
+inline constexpr bool kLoadsToLds = kTarget == GpuTarget::gfx950;
+
+/// loadFromBuffer() past the registers: the lanes of a wave fill 16 bytes each from `lds` on, which
+/// is uniform. It is assembly because the compiler would wait for such a load before any read of
+/// LDS. So the waits that the hardware needs after scalar registers change are spelled out too.
+template <bool IsFirstOfBuffer>
+ROCM_CK_DEVICE void loadFromBufferToLds(char* lds, std::uint64_t base, bool is_empty,
+                                        std::uint32_t offset) {
+#if defined(__gfx950__)
+    const Vector<std::uint32_t, 4> buffer{static_cast<std::uint32_t>(base),
+                                          static_cast<std::uint32_t>(base >> 32) & 0xffff,
+                                          is_empty ? 0 : kBufferBytes, 0x00020000};
+    asm volatile("s_nop %3\nbuffer_load_dwordx4 %0, %1, 0 offen lds" ::"v"(offset), "s"(buffer),
+                 "{m0}"((__attribute__((address_space(3))) char*)lds), "n"(IsFirstOfBuffer ? 4 : 0)
+                 : "memory");
+#else
+    storeVector<16>(lds + threadIndex() % 64 * 16,
+                    loadFromBuffer<Vector<char, 16>>(base, is_empty, offset));
+#endif
+}
+
+ROCM_CK_DEVICE void awaitLoadsToLds() {
+#if defined(__gfx950__)
+    asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#endif
+}
+
 /// From an aligned address. Through a plain pointer it would be a flat load, which also counts as
 /// an access to LDS.
 template <class Run>

@@ -65,25 +65,44 @@ public:
             sums = wmma1250(rhs[0], lhs[0], sums);
     }
 
+    using ScaledRun = Vector<int, 32 / kGroups>;
+
     /// What the lane of `group` supplies to multiplyScaled() for the 128 elements from `k` on. Here
-    /// the order of k matters. With 8-bit elements they are not the 32 that its own scale covers.
+    /// the order of k matters: the groups take turns, 16 bytes each. 4-bit elements fill half.
     template <class Operand>
-    ROCM_CK_DEVICE static Vector<int, 8> readScaled(Operand operand, int row, int k, int group) {
-        constexpr bool kIsPacked = Operand::kType == FP4;
-        const auto half = [&](int from) __attribute__((always_inline)) {
-            return ROCM_CK_AS(int, 4, (operand.template read<kIsPacked ? 32 : 16>(row, from)));
-        };
-        const Vector<int, 4> low = half(k + (kIsPacked ? 32 : 16) * group);
-        const Vector<int, 4> high = kIsPacked ? Vector<int, 4>{} : half(k + 64 + 16 * group);
-        return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+    ROCM_CK_DEVICE static ScaledRun readScaled(Operand operand, int row, int k, int group) {
+        constexpr int kPerTurn = Operand::kType == FP4 ? 32 : 16;
+        Vector<int, 4> turns[8 / kGroups] = {};
+        unrolled<128 / kPerTurn / kGroups>([&](int turn) {
+            turns[turn] = ROCM_CK_AS(
+                int, 4,
+                (operand.template read<kPerTurn>(row, k + (turn * kGroups + group) * kPerTurn)));
+        });
+        return __builtin_bit_cast(ScaledRun, turns);
     }
 
-    /// gfx950's 16x16x128 instruction. A lane's E8M0 scales are those of k from 32 * group on.
+    /// The E8M0 scales that go with it, given `code_at(k)`. On gfx950 a lane has those of k from 32
+    /// * group on, which need not be the elements that it holds. On gfx1250 it has all four.
+    template <class CodeAt>
+    ROCM_CK_DEVICE static int readScales(CodeAt code_at, int k, int group) {
+        if constexpr (kKind == Mfma)
+            return code_at(k + 32 * group);
+        unsigned codes = 0;
+        unrolled<4>([&](int i) { codes |= static_cast<unsigned>(code_at(k + 32 * i)) << 8 * i; });
+        return static_cast<int>(codes);
+    }
+
+    /// The scaled 16x16x128 instruction.
     template <class Run>
-    ROCM_CK_DEVICE static void multiplyScaled(Run lhs, int lhs_scale, Run rhs, int rhs_scale,
+    ROCM_CK_DEVICE static void multiplyScaled(Run lhs, int lhs_scales, Run rhs, int rhs_scales,
                                               Sums& sums) {
-        sums = __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
-            rhs, lhs, sums, kFormatCode<Rhs>, kFormatCode<Lhs>, 0, rhs_scale, 0, lhs_scale);
+        if constexpr (kKind == Mfma)
+            sums = __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(
+                rhs, lhs, sums, kFormatCode<Rhs>, kFormatCode<Lhs>, 0, rhs_scales, 0, lhs_scales);
+        else
+            sums = __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(
+                kFormatCode<Rhs>, rhs, kFormatCode<Lhs>, lhs, 0, sums, 0, 0, rhs_scales, 0, 0,
+                lhs_scales, false, false);
     }
 
 private:

@@ -6,6 +6,7 @@
 #include <rocm_ck/device/primitives/dot_product.hpp>
 #include <rocm_ck/device/primitives/lds_tile.hpp>
 #include <rocm_ck/device/primitives/prefetch.hpp>
+#include <rocm_ck/device/primitives/transposing_read.hpp>
 
 #if defined(__AMDGCN__)
 #include <rocm_ck/device/primitives/amdgpu_matrix.hpp>
@@ -109,19 +110,23 @@ public:
         }
     }
 
-    /// Adds 128 elements from `k` on with gfx950's scaled MFMA. `lhs_scale(row, k)` and
+    /// Adds 128 elements from `k` on with the scaled MFMA or WMMA. `lhs_scale(row, k)` and
     /// `rhs_scale(col, k)` give the E8M0 scale of the 32 elements from that k on.
     template <class LhsTile, class RhsTile, class LhsScale, class RhsScale>
     ROCM_CK_DEVICE void accumulateScaled(LhsTile lhs, RhsTile rhs, int k, LhsScale lhs_scale,
                                          RhsScale rhs_scale) {
-        Vector<int, 8> cols[kTiles];
+        const auto scalesOf = [&](auto scale, int line) __attribute__((always_inline)) {
+            return Instruction::readScales(
+                [&](int at) __attribute__((always_inline)) { return scale(line, at); }, k, group_);
+        };
+        typename Instruction::ScaledRun cols[kTiles];
         int col_scales[kTiles];
         unrolled<kTiles>([&](int n) {
-            col_scales[n] = rhs_scale(rhsRow(n, 0), k + 32 * group_);
+            col_scales[n] = scalesOf(rhs_scale, rhsRow(n, 0));
             cols[n] = Instruction::readScaled(rhs, rhsRow(n, 0), k, group_);
         });
         unrolled<kBands>([&](int m) {
-            const int scale = lhs_scale(this->row(m), k + 32 * group_);
+            const int scale = scalesOf(lhs_scale, this->row(m));
             const auto row = Instruction::readScaled(lhs, this->row(m), k, group_);
             unrolled<kTiles>([&](int n) {
                 Instruction::multiplyScaled(row, scale, cols[n], col_scales[n], sums_[m][n]);
@@ -156,7 +161,10 @@ private:
 
     template <int Count, class Operand>
     ROCM_CK_DEVICE static auto readRun(Operand operand, int row, int k) {
-        return operand.template read<Count>(row, k);
+        if constexpr (kReadsTransposed<Operand, Count>)
+            return readTransposed<Count>(operand, row, k);
+        else
+            return operand.template read<Count>(row, k);
     }
 
     /// With zeros outside the range. All rows share the masks, so the compiler makes them once.

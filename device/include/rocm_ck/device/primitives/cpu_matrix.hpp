@@ -16,7 +16,7 @@ inline constexpr int kLanes = kTargetInfo.wavefront_size;
 struct Fragments {
     float a[64];
     float b[64];
-    float scale_a = 1, scale_b = 1;
+    int scales_a = 0, scales_b = 0;
 };
 
 template <class Registers>
@@ -88,31 +88,33 @@ template <int Edge, int Depth, class Operand, class Sums>
     return sums;
 }
 
-/// gfx950's scaled MFMA. Here the order of k matters, and differs between 8-bit and 4-bit operands.
+/// The scaled MFMA and WMMA. Here the order of k matters: the groups of lanes take turns, 16 bytes
+/// each. A lane of gfx950 has one of its row's four scales, and the first group of gfx1250 has all.
 template <class Operand, class Sums>
 [[gnu::noinline]] Sums amdScaled(Operand a, Operand b, Sums sums, int format_a, int format_b, int,
-                                 int scale_a, int, int scale_b) {
+                                 int scales_a, int, int scales_b) {
+    constexpr int kGroups = kLanes / 16;
     const auto typeOf = [](int format) {
         return format == 4 ? DataType::FP4 : (format == 1 ? DataType::BF8_OCP : DataType::FP8_OCP);
     };
     Fragments own;
     unpack(typeOf(format_a), a, own.a);
     unpack(typeOf(format_b), b, own.b);
-    own.scale_a = widen<DataType::E8M0>(static_cast<std::uint8_t>(scale_a));
-    own.scale_b = widen<DataType::E8M0>(static_cast<std::uint8_t>(scale_b));
-    const auto groupOf = [](int format, int k) { return format == 4 ? k / 32 : k % 64 / 16; };
-    const auto elementOf = [](int format, int k) {
-        return format == 4 ? k % 32 : k / 64 * 16 + k % 16;
-    };
+    own.scales_a = scales_a;
+    own.scales_b = scales_b;
     withWave(own, [&](const Fragments* const* wave, int lane) {
-        for (int r = 0; r < 4; ++r) {
-            const int i = amdRow(16, lane / 16, r);
-            const int j = lane % 16;
+        const auto scaled = [&](bool is_a, int line, int k) {
+            const int per_turn = (is_a ? format_a : format_b) == 4 ? 32 : 16;
+            const Fragments& holder = *wave[k / per_turn % kGroups * 16 + line];
+            const Fragments& scaler = *wave[kGroups == 4 ? k / 32 * 16 + line : line];
+            const int code =
+                (is_a ? scaler.scales_a : scaler.scales_b) >> (kGroups == 4 ? 0 : k / 32 * 8);
+            return (is_a ? holder.a : holder.b)[k / per_turn / kGroups * per_turn + k % per_turn] *
+                   widen<DataType::E8M0>(static_cast<std::uint8_t>(code));
+        };
+        for (int r = 0; r < 16 / kGroups; ++r)
             for (int k = 0; k < 128; ++k)
-                sums[r] += wave[16 * groupOf(format_a, k) + i]->a[elementOf(format_a, k)] *
-                           wave[16 * groupOf(format_b, k) + j]->b[elementOf(format_b, k)] *
-                           (wave[k / 32 * 16 + i]->scale_a * wave[k / 32 * 16 + j]->scale_b);
-        }
+                sums[r] += scaled(true, amdRow(16, lane / 16, r), k) * scaled(false, lane % 16, k);
     });
     return sums;
 }
@@ -204,6 +206,7 @@ inline constexpr DataType bf8 = kIsFnuz ? DataType::BF8_FNUZ : DataType::BF8_OCP
 #define __builtin_amdgcn_wmma_f32_16x16x128_bf8_fp8(a, b, nc, ...) ROCM_CK_MODEL(16, 128, bf8, fp8, a, b, __VA_ARGS__)
 #define __builtin_amdgcn_wmma_f32_16x16x128_bf8_bf8(a, b, nc, ...) ROCM_CK_MODEL(16, 128, bf8, bf8, a, b, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4 modelled::amdScaled
+#define __builtin_amdgcn_wmma_scale_f32_16x16x128_f8f6f4(fa, a, fb, b, nc, c, la, ta, sa, lb, tb, sb, ...) modelled::amdScaled(a, b, c, fa, fb, la, sa, lb, sb)
 // NOLINTEND(bugprone-reserved-identifier)
 // clang-format on
 

@@ -59,12 +59,24 @@ struct LdsTile {
     ROCM_CK_DEVICE Element* at(int row, int col) const {
         constexpr unsigned kPanel = kPanelBytes;
         const unsigned byte = static_cast<unsigned>(col) / kPacking * unsigned{sizeof(Element)};
-        const unsigned flip =
-            static_cast<unsigned>(row) / (128 / kPanel) % unsigned{larger(kPanel / 16, 1)} * 16;
+        const unsigned flip = flipOf(row);
         const unsigned panel = byte / kPanel * Rows;
         return reinterpret_cast<Element*>(reinterpret_cast<char*>(base) +
                                           static_cast<int>((panel + row) * kPanel) +
                                           static_cast<int>(byte % kPanel ^ flip));
+    }
+
+    /// The inverse of at(), for a byte that begins a chunk.
+    ROCM_CK_DEVICE static void locateByte(unsigned byte, int& row, int& col) {
+        constexpr unsigned kPanel = kPanelBytes;
+        row = static_cast<int>(byte / kPanel % Rows);
+        col = static_cast<int>((byte / kPanel / Rows * kPanel + (byte % kPanel ^ flipOf(row))) * 8 /
+                               kBits);
+    }
+
+    ROCM_CK_DEVICE static unsigned flipOf(int row) {
+        return static_cast<unsigned>(row) / (128U / kPanelBytes) %
+               unsigned{larger(kPanelBytes / 16, 1)} * 16;
     }
 
     /// `Count` is a power of two that divides `col`.

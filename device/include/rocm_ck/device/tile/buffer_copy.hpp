@@ -31,18 +31,26 @@ class BufferCopy {
         Vectors::kVectors >= Threads;
 
 public:
+    /// Whether loadToLds() can take the place of load() and commit().
+    static constexpr bool kCanBypass = kLoadsToLds && Tile::kType == Source::kType &&
+                                       Source::kRowsTogether == 1 &&
+                                       Vectors::kVectors % Threads == 0;
+
     /// `tile` is the first stage, which the others follow.
-    ROCM_CK_DEVICE BufferCopy(const Source& source, Tile tile)
+    ROCM_CK_DEVICE BufferCopy(const Source& source, Tile tile, bool bypasses = false)
         : tile_(tile), base_(uniform(addressOf(source, 0, 0))),
           step_bytes_(Across ? Tile::kCols * kBits / 8 * Source::kRowsTogether
                              : uniform(addressOf(source, Tile::kRows, 0)) - base_) {
         offsets_[Vectors::kSlots - 1] = kBufferBytes; // for lanes that have no such vector
         Vectors::forEach(threadIndex(), [&](auto slot, int row, int col) {
+            // Lanes then fill LDS in order, so each fetches what belongs in its place.
+            if (bypasses)
+                Tile::locateByte((slot * Threads + threadIndex()) * 16, row, col);
             const bool is_inside =
                 Across ? source.hasRow(row) : !Source::kEdges.cols || col < source.cols_left;
             const auto offset = static_cast<std::uint32_t>(addressOf(source, row, col) - base_);
             offsets_[slot] = is_inside ? offset : kBufferBytes;
-            if constexpr (kSharesAddress && slot == 0)
+            if (kSharesAddress && slot == 0 && !bypasses)
                 tile_.base = pinned(tile.at(row, col));
         });
     }
@@ -67,6 +75,16 @@ public:
             [&](int slot) { staged_[slot] = loadFromBuffer<Run>(base, !exists, offsets_[slot]); });
     }
 
+    /// For a copy that bypasses the registers. awaitLoadsToLds() ends it.
+    ROCM_CK_DEVICE void loadToLds(int step, bool exists, int stage) const {
+        const std::uint64_t base = base_ + static_cast<unsigned>(step) * step_bytes_;
+        char* own = reinterpret_cast<char*>(tile_.base) + (stage * Tile::kBytes + wave_bytes_);
+        unrolled<Vectors::kSlots>([&](auto slot) {
+            loadFromBufferToLds<slot == 0>(own + slot * Threads * 16, base, !exists,
+                                           offsets_[slot]);
+        });
+    }
+
     ROCM_CK_DEVICE void commit(int stage) const {
         constexpr int kRowsPerSlot = Threads / (Tile::kCols / kLength);
         const Tile tile{tile_.base + stage * (Tile::kBytes / sizeof(typename Tile::Element))};
@@ -85,6 +103,7 @@ private:
     Tile tile_; ///< with kSharesAddress, seen from this lane's first vector
     std::uint64_t base_;
     std::uint64_t step_bytes_;
+    int wave_bytes_ = kCanBypass ? uniform(threadIndex() / 64 * 1024) : 0;
     std::uint32_t offsets_[Vectors::kSlots];
     Run staged_[Vectors::kSlots];
 };

@@ -14,12 +14,15 @@ class BufferedLoop {
     static constexpr bool kOnlyMultiplies = requires { requires Multiplier::kOnlyMultiplies; };
     /// A multiplier that does more is too long to compile twice.
     static constexpr int kCopies = kOnlyMultiplies ? Stages : 1;
+    /// Tiles go straight to the stage that is not being read.
+    static constexpr bool kBypasses =
+        kOnlyMultiplies && Stages == 2 && Lhs::Buffered::kCanBypass && Rhs::Buffered::kCanBypass;
 
 public:
     ROCM_CK_DEVICE BufferedLoop(const Lhs& lhs, const Rhs& rhs, char* lds)
         : lhs_(lhs), rhs_(rhs), lhs_lds_(lds), rhs_lds_(lds + Stages * Lhs::Tile::kBytes),
-          lhs_copy_(lhs.sourceAt(0), Lhs::tileAt(lhs_lds_)),
-          rhs_copy_(rhs.sourceAt(0), Rhs::tileAt(rhs_lds_)) {}
+          lhs_copy_(lhs.sourceAt(0), Lhs::tileAt(lhs_lds_), kBypasses),
+          rhs_copy_(rhs.sourceAt(0), Rhs::tileAt(rhs_lds_), kBypasses) {}
 
     /// The inner loop has a copy of its body for each stage, so that addresses in LDS are
     /// constants. A step that buffers cannot load is copied beforehand, and goes through the same
@@ -31,14 +34,18 @@ public:
 #pragma nounroll
         for (int step = begin; step < end;) {
             const int stop = larger(regular, step + 1);
-            if (step < regular) {
+            if (kBypasses && step < regular) {
+                loadToLds(step, true, 0);
+                awaitLoadsToLds();
+            } else if (step < regular) {
                 load(step, true);
                 commit(0);
             } else {
                 lhs_.copy(lhs_lds_, step);
                 rhs_.copy(rhs_lds_, step);
             }
-            load(step + 1, step + 1 < stop);
+            if constexpr (!kBypasses)
+                load(step + 1, step + 1 < stop);
             ldsBarrier();
             int stage = 0;
 #pragma nounroll
@@ -63,7 +70,13 @@ private:
             load(step + 2, step + 2 < stop);
             schedulingBarrier();
         };
-        if constexpr (Stages == 2 && kBarrierAwaitsLoads) {
+        if constexpr (kBypasses) {
+            loadToLds(step + 1, step + 1 < stop, 1 - stage);
+            schedulingBarrier();
+            multiply(step, stage, [] {});
+            schedulingBarrier();
+            awaitLoadsToLds();
+        } else if constexpr (Stages == 2 && kBarrierAwaitsLoads) {
             refill();
             multiply(step, stage, [] {});
             schedulingBarrier();
@@ -107,6 +120,13 @@ private:
     ROCM_CK_DEVICE void load(int step, bool exists) {
         lhs_copy_.load(step, exists);
         rhs_copy_.load(step, exists);
+    }
+
+    ROCM_CK_DEVICE void loadToLds(int step, bool exists, int stage) const {
+        if constexpr (kBypasses) {
+            lhs_copy_.loadToLds(step, exists, stage);
+            rhs_copy_.loadToLds(step, exists, stage);
+        }
     }
 
     ROCM_CK_DEVICE void commit(int stage) const {

@@ -56,9 +56,11 @@ constexpr int waveCount(const GemmSpec& spec) {
     return spec.block_waves.m * spec.block_waves.n * spec.block_waves.k;
 }
 
-/// Whether gfx950's scaled MFMA applies the scales. Otherwise the kernel does, between products.
+/// Whether gfx950's scaled MFMA or gfx1250's scaled WMMA applies the scales. Otherwise the kernel
+/// does, between products.
 constexpr bool usesScaledMfma(const GemmSpec& spec, GpuTarget target) {
-    return target == GpuTarget::gfx950 && spec.wave_tile == Dim3{16, 16, 128} && hasScales(spec) &&
+    return targetInfo(target).mx && target != GpuTarget::cpu &&
+           spec.wave_tile == Dim3{16, 16, 128} && hasScales(spec) &&
            (spec.group_size == 0 || spec.scale().dtype == DataType::E8M0) &&
            (spec.lhs_group_size == 0 || spec.lhsScale().dtype == DataType::E8M0);
 }
