@@ -101,7 +101,8 @@ inline constexpr std::array<TargetInfo, static_cast<std::size_t>(GpuTarget::_cou
 constexpr const TargetInfo& targetInfo(GpuTarget target) {
     if (target >= GpuTarget::_count)
         Rules{}.reject("GpuTarget is out of range");
-    return detail::kTargets[static_cast<std::size_t>(target)];
+    // GCC cannot tell that reject() throws, and would warn of the index.
+    return detail::kTargets[target < GpuTarget::_count ? static_cast<std::size_t>(target) : 0];
 }
 
 /// The name that compilers and packages use, such as "gfx942" or "gfx11-generic".

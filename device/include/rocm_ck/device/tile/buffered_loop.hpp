@@ -50,10 +50,12 @@ public:
             int stage = 0;
 #pragma nounroll
             do {
-                unrolled<kCopies>([&](int copy) {
-                    if (copy == 0 || step < stop)
-                        runStep(multiply, kCopies == Stages ? copy : stage, step++, stop);
-                });
+                runStep(multiply, kCopies == Stages ? 0 : stage, step++, stop);
+                if constexpr (kCopies == 2) {
+                    if (step >= stop)
+                        break;
+                    runStep(multiply, 1, step++, stop);
+                }
                 stage = Stages - 1 - stage;
             } while (step < stop);
         }
