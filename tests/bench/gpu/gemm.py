@@ -1,5 +1,6 @@
 """GEMM against cuBLAS and cuBLASLt, with the kernel that the library selects."""
 
+import ctypes as c
 import random
 import statistics
 
@@ -8,6 +9,7 @@ from harness import Library, Work, make_args, microseconds, relative_error
 
 Size = tuple[int, int, int]
 WORKSPACE_BYTES = 256 << 20
+CACHE_BYTES = 50 << 20
 BLOCK = 128
 # By a kernel's stem: the types of its operands and of its output.
 TYPES = {
@@ -115,6 +117,57 @@ class Race:
         print(min(results)[1])
 
 
+class Int4Layer:
+    """bf16 by int4 weights, against cuBLAS on the same weights in bf16.
+
+    Both go round enough copies of their weights that none stays in cache, as in a model.
+    """
+
+    def __init__(self, size: Size) -> None:
+        m, n, k = self.size = size
+        self.copies = max(2, min(24, 2 * CACHE_BYTES // (n * k // 2) + 1))
+        self.a = torch.randn(m, k, device="cuda", dtype=torch.bfloat16)
+        self.out = torch.empty(m, n, device="cuda", dtype=torch.bfloat16)
+        codes = torch.randint(-8, 8, (n, k), device="cuda", dtype=torch.int8)
+        scales = torch.rand(n, k // BLOCK, device="cuda", dtype=torch.bfloat16)
+        weights = codes.float() * scales.float().repeat_interleave(BLOCK, 1)
+        self.expected = self.a.float() @ weights.t()
+        packed = codes[:, 0::2] & 15 | codes[:, 1::2] << 4
+        self.packed = [(packed.clone(), scales.clone()) for _ in range(self.copies)]
+        self.wide = [weights.bfloat16().t() for _ in range(self.copies)]
+        self.args = [make_args([self.a, w, self.out, s.t()]) for w, s in self.packed]
+        for args in self.args:
+            args.tensors[1].lengths[:2] = (k, n)
+            args.tensors[1].strides[:2] = (1, k)
+
+    def theirs(self) -> None:
+        for weights in self.wide:
+            torch.mm(self.a, weights, out=self.out)
+
+    def ours(self, library: Library, kernel: c.c_void_p) -> Work:
+        def work() -> None:
+            for args in self.args:
+                library.launch(kernel, args)
+
+        self.out.fill_(-99)
+        work()
+        if not relative_error(self.out, self.expected) <= torch.finfo(torch.bfloat16).eps:
+            raise SystemExit(f"{library.name_of(kernel)} is wrong at {self.size}")
+        return work
+
+
+def race_int4(race: Race) -> None:
+    ratios = []
+    for size in ((m, *layer) for layer in LAYERS for m in (1, 4, 16)):
+        layer = Int4Layer(size)
+        kernel = race.library.select(race.operations["gemm_bf16_i4_large"], size)
+        times = microseconds({"ours": layer.ours(race.library, kernel), "theirs": layer.theirs}, 1, 3)
+        ratios.append((times["theirs"] / times["ours"], size))
+    mean = statistics.geometric_mean(ratio for ratio, _ in ratios)
+    print(f"int4 weights, {len(ratios)} layers: geometric mean {mean:.2f}")
+    print("the worst is {:.2f} at {}, the best {:.2f} at {}".format(*min(ratios), *max(ratios)))
+
+
 def main() -> None:
     race = Race()
     print(torch.cuda.get_device_name())
@@ -129,6 +182,7 @@ def main() -> None:
     race.many("bf16", "layers", [(m, *layer) for layer in LAYERS for m in tokens])
     for stem in ("f8ocp", "f8ocp_blockscale", "i8"):
         race.many(stem, "layers", [(m, *layer) for layer in LAYERS for m in tokens[2:6]])
+    race_int4(race)
 
 
 if __name__ == "__main__":
