@@ -47,6 +47,44 @@ TEST(GemmSpec, FillsAllEightSlots) {
         std::tuple(64, 2, 32, 8));
 }
 
+TEST(GemmSpec, ScalesTheProductAndADTensorInEitherOrder) {
+    const auto made = [](Op first, Op second, Op third) {
+        return tryMakeSpec({.dtype = FP16,
+                            .scalars = {Scalar{"alpha"}, Scalar{"beta"}, Scalar{"s"}},
+                            .ops = {kGemm, first, second, third}},
+                           kTiles, gfx942);
+    };
+    const ScaleOp alpha{"C", "P", "alpha"}, beta{"old", "Q", "beta"};
+    const GemmSpec spec = made(alpha, beta, AddOp{"P", "Q", "out"}).value;
+    EXPECT_EQ(spec.num_epilogue_ops, 2);
+    EXPECT_EQ(spec.epilogue_ops[1], EpilogueOp::AddScaled);
+    EXPECT_EQ(spec.d0().name, "old");
+    EXPECT_EQ(made(beta, alpha, AddOp{"Q", "P", "out"}).value, spec);
+    EXPECT_TRUE(refused(made(ScaleOp{"C", "P", "s"}, {}, {}), "Scalar named alpha"));
+    EXPECT_TRUE(refused(made(alpha, beta, MulOp{"P", "Q", "out"}), "must go to a later AddOp"));
+    EXPECT_TRUE(refused(made(SiluOp{"C", "G", true}, ReluOp{"G", "out"}, {}), "must come last"));
+}
+
+TEST(GemmSpec, HasZeroPointsOnlyForInt4Weights) {
+    const auto made = [](DataType rhs, bool zero_points, std::string_view bias = "bias") {
+        return tryMakeSpec(
+            {.dtype = FP16,
+             .tensors = {Tensor{.name = "B",
+                                .dtype = rhs,
+                                .quantize = Quantization{"s", FP16, 128, 1, zero_points}}},
+             .ops = {kGemm, AddOp{"C", bias, "D"}}},
+            kTiles, gfx942);
+    };
+    const GemmSpec spec = made(I4, true).value;
+    EXPECT_EQ(spec.numDTensors(), 1);
+    EXPECT_EQ(spec.zeroPoints().args_slot, 4);
+    EXPECT_EQ(spec.scale().name, "s");
+    EXPECT_TRUE(decodeSpec<GemmSpec>(encodeSpec(spec).bytes()).value.hasZeroPoints());
+    EXPECT_NE(operationKey(spec), operationKey(made(I4, false).value));
+    EXPECT_TRUE(refused(made(FP16, true), "only an I4 rhs"));
+    EXPECT_TRUE(refused(made(I4, true, "zero_points"), "named like the zero points"));
+}
+
 TEST(GemmSpec, AcceptsWhatAmdRequires) {
     GemmAlgorithm split = kTiles;
     split.k_batch = 2;

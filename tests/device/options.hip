@@ -59,6 +59,7 @@ constexpr GemmAlgorithm kWavesAlongK{.block_tile = {16, 32, 128},
                                      .lds_stages = 3};
 
 constexpr TargetSet kWithWgmma = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
+constexpr TargetSet kFew = kWithWgmma | GpuTarget::gfx1100;
 
 constexpr GemmVariant kVariants[] = {
     {"gemm_test_default", kLongChain},
@@ -83,6 +84,16 @@ constexpr GemmVariant kVariants[] = {
      scaled(plain(I8, I4, FP32, Row, Row), Quantization{"a", FP16, 24, 3},
             Quantization{"b", FP32, 40, 1}),
      small(64)},
+    {"gemm_test_whole_depth",
+     scaled(plain(I8, I8, FP32, Row, Col, Col), Quantization{"a", FP16, kWholeDepth, 3},
+            Quantization{"b", FP32, kWholeDepth}),
+     small(64, {}, 2), kFew},
+    {"gemm_test_odd_zero_points",
+     scaled(plain(BF16, I4, FP32), {}, Quantization{"b", FP32, 24, 2, true}), small(32), kFew},
+    {"gemm_test_bias_swiglu",
+     {.dtype = FP16, .ops = {kGemm, AddOp{"C", "bias", "D"}, SiluOp{"D", "E", true}}},
+     small(32, {}, 2),
+     kFew},
     {"gemm_test_mx_mixed", scaled(plain(BF8_OCP, FP4, FP32), {}, mxScales("b")), small(128)},
     {"gemm_test_mx_transposed",
      scaled(plain(FP4, FP4, FP32, Col, Row), mxScales("a"), mxScales("b")), small(128)},

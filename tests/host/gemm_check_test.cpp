@@ -185,6 +185,7 @@ private:
             case EpilogueOp::Gelu: x *= std::erfc(-x / std::sqrt(2.0F)) / 2; break;
             case EpilogueOp::Silu: x /= 1 + std::exp(-x); break;
             case EpilogueOp::Sigmoid: x = 1 / (1 + std::exp(-x)); break;
+            default: ADD_FAILURE() << "random specs have no " << enumName(op);
             }
         }
         return x;
