@@ -233,6 +233,9 @@ private:
                 unrolled<Run>([&](int r) { rows[i][r] = widen<Lhs, Sum>(run[r]); });
             });
             unrolled<kCols>([&](int j) {
+                // So many sums leave no registers to read a whole row of rhs ahead.
+                if (kCols > 64 && j % 32 == 0)
+                    schedulingBarrier();
                 const auto run = rhs.template read<Run>(this->col(j), k);
                 unrolled<Run>([&](int r) {
                     const Sum b = widen<Rhs, Sum>(run[r]);
