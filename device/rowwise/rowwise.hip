@@ -79,6 +79,9 @@ constexpr Variant<ReduceSpec> kReductions[] = {
 };
 ROCM_CK_EXPORT_VARIANTS(kReductions);
 
+/// For a few experts, which would leave most of the usual registers empty.
+constexpr RowwiseAlgorithm kShortRows{.vectors = 1};
+
 constexpr Variant<TopkSoftmaxSpec> kSelections[] = {
     {"topk_softmax_f16", makeSpec(TopkSoftmaxSignature{FP16})},
     {"topk_softmax_bf16", makeSpec(TopkSoftmaxSignature{BF16})},
@@ -86,5 +89,11 @@ constexpr Variant<TopkSoftmaxSpec> kSelections[] = {
     {"topk_softmax_f16_renormalize", makeSpec(TopkSoftmaxSignature{FP16, true})},
     {"topk_softmax_bf16_renormalize", makeSpec(TopkSoftmaxSignature{BF16, true})},
     {"topk_softmax_f32_renormalize", makeSpec(TopkSoftmaxSignature{FP32, true})},
+    {"topk_softmax_f16_short", makeSpec(TopkSoftmaxSignature{FP16}, kShortRows)},
+    {"topk_softmax_bf16_short", makeSpec(TopkSoftmaxSignature{BF16}, kShortRows)},
+    {"topk_softmax_f32_short", makeSpec(TopkSoftmaxSignature{FP32}, kShortRows)},
+    {"topk_softmax_f16_renormalize_short", makeSpec(TopkSoftmaxSignature{FP16, true}, kShortRows)},
+    {"topk_softmax_bf16_renormalize_short", makeSpec(TopkSoftmaxSignature{BF16, true}, kShortRows)},
+    {"topk_softmax_f32_renormalize_short", makeSpec(TopkSoftmaxSignature{FP32, true}, kShortRows)},
 };
 ROCM_CK_EXPORT_VARIANTS(kSelections);

@@ -11,6 +11,12 @@ namespace rowwise {
 
 using detail::rowwise::RowwiseParameters;
 
+/// For a family that finds each team's row by itself, and then has Row do the work.
+template <DataType Type>
+ROCM_CK_DEVICE StridedView<2> asEveryRow(Line<Type> line) {
+    return {line.data, {0, line.step}};
+}
+
 template <RowwiseSpec Spec>
 class Row {
     using enum detail::rowwise::RowwiseSlot;
@@ -46,8 +52,10 @@ public:
         if constexpr (Spec.quantize)
             quantize();
         else
-            walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
-                y().template write<width>(col, result<width>(floats<width>(values), col));
+            withResults([&](auto result) ROCM_CK_DETAIL_INLINE {
+                walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                    y().template write<width>(col, result(width, floats<width>(values), col));
+                });
             });
     }
 
@@ -60,11 +68,20 @@ private:
     ROCM_CK_DEVICE Factors smooth() const { return Factors::whole(args_.tensors[kSmooth]); }
     ROCM_CK_DEVICE bool hasBias() const { return kCentres && args_.tensors[kBias].ptr != nullptr; }
 
+    /// Whether it holds for every tensor that has an element for each column.
+    template <class Holds>
+    ROCM_CK_DEVICE bool ofAllColumns(Holds holds) const {
+        return (!kIsNorm || holds(weight())) && (!hasBias() || holds(bias())) &&
+               (!Spec.smooth || holds(smooth()));
+    }
+
+    /// Rows of odd length are each aligned differently, so the columns' tensors cannot be like all.
     ROCM_CK_DEVICE bool vectorsFit(int head) const {
         const auto fits = [&](const auto& tensor)
                               ROCM_CK_DETAIL_INLINE { return tensor.template fits<kWidth>(head); };
-        return fits(line(kX)) && fits(y()) && (!kIsNorm || fits(weight())) &&
-               (!hasBias() || fits(bias())) && (!Spec.smooth || fits(smooth())) &&
+        return fits(line(kX)) && fits(y()) &&
+               ofAllColumns([](const auto& tensor)
+                                ROCM_CK_DETAIL_INLINE { return tensor.step == 1; }) &&
                (!Spec.add_residual || (fits(line(kResidual)) && fits(line(kSum))));
     }
 
@@ -159,36 +176,64 @@ private:
         return sum;
     }
 
-    template <int Width>
+    /// Calls `body(result)`, where `result(Count<W>, values, col)` normalises and smooths. Choosing
+    /// once for a whole pass takes fewer registers.
+    template <class Body>
+    ROCM_CK_DEVICE void withResults(Body body) const {
+        const auto run = [&](auto is_aligned) ROCM_CK_DETAIL_INLINE {
+            body([&](auto width, auto values, int col) ROCM_CK_DETAIL_INLINE {
+                return result < width, is_aligned || width == 1 > (values, col);
+            });
+        };
+        const int head = Passes::headOf(line(kX));
+        if (ofAllColumns([&](const auto& tensor)
+                             ROCM_CK_DETAIL_INLINE { return tensor.template fits<kWidth>(head); }))
+            run(std::true_type{});
+        else if constexpr (kIsNorm || Spec.smooth)
+            run(std::false_type{});
+    }
+
+    template <int Width, bool IsAligned>
     ROCM_CK_DEVICE Floats<Width> result(Floats<Width> values, int col) const {
+        const auto read = [&](auto tensor) ROCM_CK_DETAIL_INLINE {
+            if constexpr (IsAligned)
+                return tensor.template read<Width>(col);
+            else
+                return tensor.template widened<Width>(tensor.template loadUnaligned<Width>(col));
+        };
         if constexpr (kIsNorm)
             values = (values * unit_ - mean_) * factor_;
         // With both loads in one branch, their latencies overlap.
         if (hasBias())
-            values = values * weight().template read<Width>(col) + bias().template read<Width>(col);
+            values = values * read(weight()) + read(bias());
         else if constexpr (kIsNorm)
-            values *= weight().template read<Width>(col);
+            values *= read(weight());
         if constexpr (Spec.smooth)
-            values *= smooth().template read<Width>(col);
+            values *= read(smooth());
         return values;
     }
 
     ROCM_CK_DEVICE void quantize() {
         float largest = detail::rowwise::kLeastMagnitude;
-        walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
-            values = result<width>(values, col);
-            largest = folded<width>(largest, values, GreaterMagnitude{});
+        withResults([&](auto result) ROCM_CK_DETAIL_INLINE {
+            walk_.pass(input(), [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                values = result(width, values, col);
+                largest = folded<width>(largest, values, GreaterMagnitude{});
+            });
         });
         const float scale =
             __builtin_fabsf(team_.reduce(largest, GreaterMagnitude{})) * (1 / kLimit);
         if (exists_ && team_.member() == 0)
             Factors::whole(args_.tensors[kScale]).template write<1>(number_, scale);
         const float inverse = reciprocal(scale);
-        walk_.pass([&](auto width, int col)
-                       ROCM_CK_DETAIL_INLINE { return result<width>(input()(width, col), col); },
-                   [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
-                       y().template store<width>(col, quantized<width>(values * inverse));
-                   });
+        withResults([&](auto result) ROCM_CK_DETAIL_INLINE {
+            walk_.pass(
+                [&](auto width, int col)
+                    ROCM_CK_DETAIL_INLINE { return result(width, input()(width, col), col); },
+                [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                    y().template store<width>(col, quantized<width>(values * inverse));
+                });
+        });
     }
 
     /// An I8 is known to be in range, so adding 1.5 * 2^23 rounds it into the lowest byte. Not for

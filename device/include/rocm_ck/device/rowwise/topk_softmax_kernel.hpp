@@ -1,11 +1,13 @@
 // Top-k softmax: one source for every TopkSoftmaxSpec and target.
 //
-// Each element becomes an integer key, with its value above its inverted index. Keys are distinct,
-// and their order is the order of the results, so each round takes the greatest key below the last.
+// The order of the elements' keys is the order of the results, so each round takes the greatest key
+// below the last.
 #pragma once
 
 #include <rocm_ck/device/export.hpp>
+#include <rocm_ck/device/primitives/bulk.hpp>
 #include <rocm_ck/device/rowwise/exponentials.hpp>
+#include <rocm_ck/device/rowwise/keys.hpp>
 #include <rocm_ck/ops/rowwise/topk_softmax_spec.hpp>
 
 #include <cstdint>
@@ -15,44 +17,12 @@ namespace rowwise {
 
 using detail::rowwise::TopkParameters;
 
-/// The top of a key is a number that grows with the element. The bottom is its inverted index.
-template <DataType Type, class Key>
-struct Keys {
-    static constexpr int kElementBits = dataTypeBits(Type);
-    static constexpr int kIndexBits = 8 * sizeof(Key) - kElementBits;
-    static constexpr Key kLastIndex = (Key{1} << kIndexBits) - 1;
-    static constexpr std::uint32_t kSign = 1U << (kElementBits - 1);
-    using Bits = UnsignedOf<kElementBits>;
-
-    /// In each element of a word.
-    static constexpr std::uint32_t kMinusInfinity =
-        Type == DataType::FP16 ? 0xfc00fc00 : (Type == DataType::BF16 ? 0xff80ff80 : 0xff800000);
-
-    /// Turns each element of a word into kSign plus or minus its magnitude, so -0 ties with 0.
-    ROCM_CK_DEVICE static std::uint32_t ordered(std::uint32_t word) {
-        constexpr std::uint32_t kSigns = kSign | 0x80000000;
-        const std::uint32_t negatives = (word & kSigns) >> (kElementBits - 1);
-        return (word ^ negatives * (kSign - 1) ^ kSigns) + negatives;
-    }
-
-    ROCM_CK_DEVICE static Key of(Bits ordered, int index) {
-        return Key{ordered} << kIndexBits | (kLastIndex - index);
-    }
-
-    ROCM_CK_DEVICE static float value(Key key) {
-        const auto ordered = static_cast<std::uint32_t>(key >> kIndexBits);
-        const auto bits = static_cast<Bits>(ordered >= kSign ? ordered - kSign : 0 - ordered);
-        return widen<Type>(__builtin_bit_cast(Stored<Type>, bits));
-    }
-
-    ROCM_CK_DEVICE static int index(Key key) { return static_cast<int>(~key & kLastIndex); }
-};
-
 template <TopkSoftmaxSpec Spec>
 class Selection {
     static constexpr int kWidth = detail::rowwise::widthOf(Spec.dtype);
     static constexpr int kDepth = Spec.algorithm.vectors;
     using In = Line<Spec.dtype>;
+    using Elements = Vector<typename In::Element, kWidth>;
 
 public:
     ROCM_CK_DEVICE explicit Selection(const TopkParameters& args)
@@ -61,66 +31,90 @@ public:
 
     /// The choice is the same for all rows, because a wave shuffles together.
     ROCM_CK_DEVICE void run() const {
-        const StridedView<2>& x = args_.x;
-        if (cols_ <= kDepth * kWidth * team_.size() && (cols_ | x.strides[0]) % kWidth == 0 &&
-            In::row(x, 0).template fits<kWidth>())
-            fromRegisters();
-        else
+        if (cols_ > kDepth * kWidth * team_.size() || !fromRegisters())
             fromMemory();
     }
 
 private:
+    /// With -inf beyond the row.
+    template <class Coding>
+    ROCM_CK_DEVICE void load(Elements (&elements)[kDepth], int first, int stride) const {
+        unrolled<kDepth>([&](int n) {
+            elements[n] =
+                __builtin_bit_cast(Elements, Vector<std::uint32_t, 4>(Coding::kMinusInfinity));
+        });
+        if ((cols_ | args_.x.strides[0]) % kWidth == 0 &&
+            In::row(args_.x, 0).template fits<kWidth>())
+            unrolled<kDepth>([&](int n) {
+                if (first + n * stride < cols_)
+                    elements[n] = x_.template load<kWidth>(first + n * stride);
+            });
+        else
+            unrolled<kDepth * kWidth>([&](int i) {
+                if (const int col = first + i / kWidth * stride + i % kWidth; col < cols_)
+                    elements[i / kWidth][i % kWidth] = x_.template load<1>(col)[0];
+            });
+    }
+
     /// Here an index counts as if every team had 32 members, which keeps the order. A member's
     /// keys leave out its own part of that, so that all the rest is constant.
-    ROCM_CK_DEVICE void fromRegisters() const {
-        using Key = std::conditional_t<Spec.dtype == DataType::FP32, std::uint64_t, std::uint32_t>;
-        using Coding = Keys<Spec.dtype, Key>;
+    ///
+    /// Keys of 32 bits lack the lowest bits of fp32. It returns false if those might have decided
+    /// something in any row of the wave.
+    ROCM_CK_DEVICE bool fromRegisters() const {
+        using Key = std::uint32_t;
         constexpr int kWidest = 32 * kWidth;
+        using Coding =
+            Keys<Spec.dtype, Key, kWidth == 4 ? detail::rowwise::ceilLog2(kDepth * kWidest) : 16>;
         constexpr int kPerWord = kWidth / 4;
         const int stride = kWidth * team_.size();
         const int first = team_.member() * kWidth;
-        Vector<typename In::Element, kWidth> elements[kDepth];
-#pragma unroll
-        for (int n = 0; n < kDepth; ++n)
-            elements[n] = x_.template load<kWidth>(smaller(first + n * stride, cols_ - kWidth));
+        Elements elements[kDepth];
+        load<Coding>(elements, first, stride);
         Key keys[kDepth * kWidth];
+        std::uint32_t all_bits = 0;
 #pragma unroll
         for (int n = 0; n < kDepth; ++n) {
             const auto words = __builtin_bit_cast(Vector<std::uint32_t, 4>, elements[n]);
 #pragma unroll
             for (int i = 0; i < kWidth; ++i) {
-                const std::uint32_t word =
-                    first + n * stride < cols_ ? words[i / kPerWord] : Coding::kMinusInfinity;
+                const std::uint32_t word = words[i / kPerWord];
+                all_bits |= word;
                 keys[n * kWidth + i] = Coding::of(
                     static_cast<Coding::Bits>(Coding::ordered(word) >> (i % kPerWord * 16)),
                     n * kWidest + i);
             }
         }
-        select<Key>(
+        const bool has_tie = select<Coding>(
             [&](Key last) ROCM_CK_DETAIL_INLINE {
-                Key best = 0;
+                // Else the first round would add its constant to every key, with an instruction.
+                const auto offset = __builtin_bit_cast(
+                    Key, settled(__builtin_bit_cast(float, Key{0} - (last + first))));
+                Key best[2] = {};
 #pragma unroll
-                for (const Key key : keys)
-                    best = Greater{}(best, Key{key - (last + first)});
-                return best;
+                for (int i = 0; i < kDepth * kWidth; ++i)
+                    best[i % 2] = Greater{}(best[i % 2], Key{keys[i] + offset});
+                return Greater{}(best[0], best[1]);
             },
             [&](const Exponentials& terms) ROCM_CK_DETAIL_INLINE {
                 float sum = 0;
 #pragma unroll
                 for (int n = 0; n < kDepth; ++n)
-                    if (first + n * stride < cols_)
-                        sum = folded<kWidth>(
-                            sum, terms.of<kWidth>(In::template widened<kWidth>(elements[n])),
-                            Plus{});
+                    sum = folded<kWidth>(
+                        sum, terms.of<kWidth>(In::template widened<kWidth>(elements[n])), Plus{});
                 return sum;
             },
             [&](unsigned index)
                 ROCM_CK_DETAIL_INLINE { return index / kWidest * stride + index % kWidest; });
+        if constexpr (Coding::kIsExact)
+            return true;
+        const int doubts = int{has_tie} | int{(all_bits & Coding::kLastIndex) != 0} << 1;
+        return reduceByXor<kWave>(doubts, kWave, [](int a, int b) { return a | b; }) != 3;
     }
 
     ROCM_CK_DEVICE void fromMemory() const {
         using Coding = Keys<Spec.dtype, std::uint64_t>;
-        select<std::uint64_t>(
+        select<Coding>(
             [&](std::uint64_t last) ROCM_CK_DETAIL_INLINE {
                 std::uint64_t best = 0;
 #pragma nounroll
@@ -145,18 +139,30 @@ private:
 
     /// Over this thread's elements, `bestFrom(last)` is the greatest key - last. That wraps around,
     /// which puts the keys below `last` above all others, in order. `sumOf` adds their
-    /// exponentials.
-    template <class Key, class BestFrom, class SumOf, class ColumnOf>
-    ROCM_CK_DEVICE void select(BestFrom bestFrom, SumOf sumOf, ColumnOf columnOf) const {
-        using Coding = Keys<Spec.dtype, Key>;
+    /// exponentials. Returns whether an inexact key was taken before another of the same value.
+    template <class Coding, class BestFrom, class SumOf, class ColumnOf>
+    ROCM_CK_DEVICE bool select(BestFrom bestFrom, SumOf sumOf, ColumnOf columnOf) const {
+        using Key = typename Coding::Key;
+        const auto valueOf = [&](Key key) ROCM_CK_DETAIL_INLINE -> float {
+            if constexpr (Coding::kIsExact)
+                return Coding::value(key);
+            else
+                return x_.template read<1>(columnOf(Coding::index(key)))[0];
+        };
+        bool has_tie = false;
+        const auto after = [&](Key last) ROCM_CK_DETAIL_INLINE {
+            const Key next = last + acrossTeam(bestFrom(last), Greater{});
+            has_tie |= !Coding::kIsExact && (next ^ last) <= Coding::kLastIndex;
+            return next;
+        };
         // Only NaNs with a sign lie below this, so they come first, and then those without.
         Key key = Key{static_cast<Coding::Bits>(Coding::ordered(Coding::kMinusInfinity))}
-                  << Coding::kIndexBits;
-        key += reduceLanes(bestFrom(key), team_.size(), Greater{});
+                  << Coding::kShift;
+        key = after(key);
         Exponentials terms;
-        terms.peak = Greater{}(terms.peak, Coding::value(key));
+        terms.peak = Greater{}(terms.peak, valueOf(key));
         if constexpr (!Spec.renormalize)
-            terms.sum = reduceLanes(sumOf(terms), team_.size(), Plus{});
+            terms.sum = acrossTeam(sumOf(terms), Plus{});
         const float inverse = Spec.renormalize ? 1 : terms.inverse();
         const auto weights = Line<DataType::FP32>::row(args_.weights, row_);
         const auto indices = Line<DataType::I32>::row(args_.indices, row_);
@@ -168,22 +174,37 @@ private:
             Key own = key;
 #pragma nounroll
             for (int round = larger(run, 1); round < smaller(k, run + team_.size()); ++round) {
-                key += reduceLanes(bestFrom(key), team_.size(), Greater{});
+                key = after(key);
                 own = round - run == team_.member() ? key : own;
             }
             if (const int place = run + team_.member(); exists_ && place < k) {
-                const float term = terms.of(Coding::value(own));
+                const float term = terms.of(valueOf(own));
                 terms.sum += term;
                 weights.template write<1>(place, term * inverse);
                 indices.template store<1>(place, static_cast<int>(columnOf(Coding::index(own))));
             }
         }
         if constexpr (Spec.renormalize) {
-            terms.sum = reduceLanes(terms.sum, team_.size(), Plus{});
+            terms.sum = acrossTeam(terms.sum, Plus{});
 #pragma nounroll
             for (int place = team_.member(); exists_ && place < k; place += team_.size())
                 weights.template write<1>(place, weights.template read<1>(place) * terms.inverse());
         }
+        if constexpr (!Coding::kIsExact)
+            after(key);
+        return has_tie;
+    }
+
+    /// There is one in every round, so it is worth unrolling.
+    template <int Mask = 1, class T, class Combine>
+    ROCM_CK_DEVICE T acrossTeam(T value, Combine combine) const {
+        if constexpr (sizeof(T) > 4)
+            return reduceLanes(value, team_.size(), combine);
+        else if constexpr (Mask < 32)
+            if (Mask < team_.size())
+                return acrossTeam<2 * Mask>(combine(value, shuffleXor<kWave, Mask>(value)),
+                                            combine);
+        return value;
     }
 
     const TopkParameters& args_;

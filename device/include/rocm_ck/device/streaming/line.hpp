@@ -62,6 +62,28 @@ struct Line {
         return loadVector<Width>(data + (Width == 1 ? index * step : index));
     }
 
+    /// With a step of 1, from any index. It reads aligned pairs, and the ends that they leave.
+    template <int Width>
+    ROCM_CK_DEVICE Vector<Element, Width> loadUnaligned(int index) const {
+        const Element* from = data + index;
+        Vector<Element, Width> elements;
+        const auto loadPairs = [&](auto first) ROCM_CK_DETAIL_INLINE {
+            unrolled<Width / 2 - first>([&](int i) {
+                const auto pair = loadVector<2>(from + first + 2 * i);
+                elements[first + 2 * i] = pair[0];
+                elements[first + 2 * i + 1] = pair[1];
+            });
+        };
+        if (fits<2>(index)) {
+            loadPairs(Count<0>{});
+        } else {
+            elements[0] = from[0];
+            elements[Width - 1] = from[Width - 1];
+            loadPairs(Count<1>{});
+        }
+        return elements;
+    }
+
     template <int Width>
     ROCM_CK_DEVICE void store(long_index_t index, Vector<Element, Width> elements) const {
         storeVector<Width>(data + (Width == 1 ? index * step : index), elements);

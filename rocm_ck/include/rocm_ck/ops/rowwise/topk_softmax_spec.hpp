@@ -110,12 +110,14 @@ struct Family<TopkSoftmaxSpec> : DeclaredFamily<TopkSoftmaxSpec> {
         return detail::streaming::onePass(problem.k > 0 ? workgroups(spec, problem) : 0);
     }
 
-    /// The registers that a row takes, or the reading again of one that they cannot hold.
+    /// The registers that a row takes, or the reading again of one that they cannot hold. Each of
+    /// its threads also shuffles in every round.
     static constexpr double cost(const Spec& spec, const Problem& problem, const TargetInfo&) {
+        const long_index_t threads = long_index_t{1}
+                                     << detail::rowwise::rowShift(spec, problem.cols);
         const long_index_t held =
-            long_index_t{spec.algorithm.vectors} * detail::rowwise::widthOf(spec.dtype)
-            << detail::rowwise::rowShift(spec, problem.cols);
-        return static_cast<double>(held >= problem.cols ? held : 8 * problem.cols);
+            threads * spec.algorithm.vectors * detail::rowwise::widthOf(spec.dtype);
+        return static_cast<double>(threads + (held >= problem.cols ? held : 8 * problem.cols));
     }
 
 private:
