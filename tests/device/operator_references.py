@@ -41,6 +41,7 @@ def theirs(x: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> dict[str, torch
         "Max": x.max(),
         "Min": x.min(),
         "AbsMax": x.abs().max(),
+        "ArgMax": x.argmax().double(),
     }
     # Where softmax gives NaN for a row of -inf, attention's own version gives zeros, as ours does.
     results["Softmax"] = softmax = torch.ops.aten._safe_softmax(x, 0)

@@ -2,14 +2,16 @@
 #include "base/text.hpp"
 #include "check/checks.hpp"
 #include "check/rowwise/reference.hpp"
+#include "check/rowwise/trial_steps.hpp"
 
+#include <rocm_ck/ops/rowwise/block_quant_spec.hpp>
+#include <rocm_ck/ops/rowwise/embedding_spec.hpp>
 #include <rocm_ck/ops/rowwise/topk_softmax_spec.hpp>
 
 namespace rocm_ck::host::rowwise {
 namespace {
 
 using namespace detail::rowwise;
-using Random = std::mt19937_64;
 
 enum class Placing {
     Packed,
@@ -42,12 +44,6 @@ struct Trial {
         return {dtype, {length}, {placing == Placing::Scattered ? 3 : 1}, shift()};
     }
 };
-
-StridedTensor filled(StridedTensor tensor, Random& random, double centre, double radius) {
-    for (long_index_t i = 0; i < tensor.size(); ++i)
-        tensor.set(i, centre + radius * randomUnit(random));
-    return tensor;
-}
 
 /// Replaces each element of a row, if the matrix has that row, by `change(col, value)`.
 template <class Change>
@@ -87,29 +83,13 @@ void addHardRows(StridedTensor& x, const Trial& trial, RowwiseOp op) {
 
 int depthOf(index_t cols, int shift) { return (cols >> shift) + 24; }
 
-void append(Estimates& all, const Estimates& more) {
-    all.insert(all.end(), more.begin(), more.end());
-}
-
-void launch(const Kernel& kernel, Device device, const Args& args) {
-    kernel.launch(args).orThrow();
-    device.synchronize().orThrow();
-}
-
-std::string firstOf(std::initializer_list<std::string> differences) {
-    for (const std::string& difference : differences)
-        if (!difference.empty())
-            return difference;
-    return {};
-}
-
 std::vector<Trial> trialsFor(const RowwiseSpec& spec) {
     const index_t width = widthOf(spec.dtype);
     const index_t held = spec.algorithm.workgroup_size * spec.algorithm.vectors * width;
     return {{6, 19 * width},
             {2, held / 4 + width, Placing::InPlace},
             {1, held + 3 * width + 1, Placing::Shifted},
-            {5, 37},
+            {8, 37},
             {3, 5, Placing::Scattered},
             {2, 1},
             {2, 0},
@@ -180,8 +160,8 @@ std::string runTrial(const Kernel& kernel, Device device, const RowwiseSpec& spe
 std::vector<Trial> trialsFor(const TopkSoftmaxSpec& spec) {
     const index_t width = widthOf(spec.dtype);
     const index_t held = 32 * spec.algorithm.vectors * width;
-    return {{7, 9 * width, Placing::Packed, 5}, {1, held, Placing::Packed, 2},
-            {7, width, Placing::Packed, width}, {1, held + width, Placing::Packed, 2},
+    return {{8, 9 * width, Placing::Packed, 5}, {1, held, Placing::Packed, 2},
+            {8, width, Placing::Packed, width}, {1, held + width, Placing::Packed, 2},
             {7, 13, Placing::Scattered, 3},     {2, width, Placing::Shifted, 1},
             {2, 3, Placing::Packed, 0},         {0, 3, Placing::Packed, 1}};
 }
@@ -195,6 +175,7 @@ std::string runTrial(const Kernel& kernel, Device device, const TopkSoftmaxSpec&
     changeRow(x, trial, 5, [](index_t col, double) { return col % 3 == 0 ? -0.0 : 0.0; });
     changeRow(x, trial, 6,
               [](index_t col, double value) { return col == 2 ? std::nan("") : value; });
+    changeRow(x, trial, 7, [](index_t, double value) { return 1 + value * 0x1p-18; }); // near ties
     StridedTensor weights = trial.matrix(DataType::FP32, trial.k);
     StridedTensor indices = trial.matrix(DataType::I32, trial.k);
     Estimates all_weights;
@@ -239,7 +220,8 @@ std::string runTrial(const Kernel& kernel, Device device, const ReduceSpec& spec
     for (index_t row = 0; row < trial.rows; ++row)
         totals.push_back({reduce(spec.op, x.row(row))});
 
-    StridedTensor y = trial.vector(DataType::FP32, trial.rows);
+    StridedTensor y =
+        trial.vector(spec.op == ReduceOp::ArgMax ? DataType::I32 : DataType::FP32, trial.rows);
     const auto floats = static_cast<index_t>(
         kernel.workspaceSize(ReduceProblem{trial.rows, trial.cols}).value() / 4);
     StridedTensor workspace(DataType::FP32, {floats}, {1}, 0);
@@ -249,6 +231,80 @@ std::string runTrial(const Kernel& kernel, Device device, const ReduceSpec& spec
     launch(kernel, device, args);
     return firstOf({y.compare("y", totals),
                     workspace.compare("the workspace", Estimates(floats, {0, kInfinity}))});
+}
+
+std::vector<Trial> trialsFor(const BlockQuantSpec& spec) {
+    const index_t block = spec.block_size;
+    return {{6, 3 * block},
+            {2, block + 13, Placing::Shifted},
+            {3, block + 1, Placing::Scattered},
+            {2, 0},
+            {0, 8}};
+}
+
+std::string runTrial(const Kernel& kernel, Device device, const BlockQuantSpec& spec,
+                     const Trial& trial, Random& random) {
+    const index_t block = spec.block_size;
+    StridedTensor x = filled(trial.matrix(spec.dtype, trial.cols), random, 0.5, 4);
+    raiseEnds(x, trial);
+    addHardRows(x, trial, RowwiseOp::Identity);
+    StridedTensor y = trial.matrix(spec.out_dtype, trial.cols);
+    StridedTensor scale = trial.matrix(DataType::FP32, (trial.cols + block - 1) / block);
+    Estimates ys;
+    Estimates scales;
+    for (index_t row = 0; row < trial.rows; ++row) {
+        const Numbers values = x.row(row);
+        for (index_t col = 0; col < trial.cols; col += block) {
+            Estimates part =
+                exactly({values.begin() + col, values.begin() + std::min(col + block, trial.cols)});
+            scales.push_back(quantize(part, spec.out_dtype));
+            append(ys, part);
+        }
+    }
+    Args args{};
+    args.tensors = {x.upload(device), y.upload(device), scale.upload(device)};
+    launch(kernel, device, args);
+    return firstOf({scale.compare("scale", scales), y.compare("y", ys)});
+}
+
+std::vector<Trial> trialsFor(const EmbeddingSpec& spec) {
+    const index_t width = widthOf(spec.dtype);
+    return {{7, 9 * width, Placing::Packed, 1},
+            {2, (kEmbeddingThreads + 1) * width, Placing::Packed, 6},
+            {3, 16, Placing::Shifted, 2},
+            {3, 5, Placing::Scattered, 3},
+            {2, 8, Placing::Packed, 0},
+            {0, 8, Placing::Packed, 1}};
+}
+
+/// One index a row comes without weights. Indices outside the table have weights of NaN.
+std::string runTrial(const Kernel& kernel, Device device, const EmbeddingSpec& spec,
+                     const Trial& trial, Random& random) {
+    constexpr index_t kEntries = 5;
+    constexpr double kIndices[] = {4, 0, -1, 2, kEntries, 3, 0x7fffffff, 1, 1};
+    StridedTensor table =
+        filled(Trial{kEntries, 0, trial.placing}.matrix(spec.dtype, trial.cols), random, 0, 4);
+    StridedTensor indices = trial.matrix(DataType::I32, trial.k);
+    StridedTensor weights = trial.matrix(DataType::FP32, trial.k);
+    Estimates sums;
+    for (index_t row = 0; row < trial.rows; ++row) {
+        Estimates sum(trial.cols);
+        for (index_t at = row * trial.k; at < (row + 1) * trial.k; ++at) {
+            const auto index = static_cast<index_t>(kIndices[at % std::size(kIndices)]);
+            indices.set(at, index);
+            if (index >= 0 && index < kEntries) {
+                weights.set(at, trial.k > 1 ? randomUnit(random) : 1);
+                addWeighted(sum, table.row(index), weights.get(at), trial.k > 1 ? trial.k : 0);
+            }
+        }
+        append(sums, sum);
+    }
+    StridedTensor y = trial.matrix(spec.dtype, trial.cols);
+    Args args{};
+    args.tensors = {table.upload(device), indices.upload(device), y.upload(device),
+                    trial.k > 1 ? weights.upload(device) : TensorArg{}};
+    launch(kernel, device, args);
+    return y.compare("y", sums);
 }
 
 template <class Spec>
@@ -268,6 +324,10 @@ CheckKernel checkFor(std::string_view family) {
         return check<RowwiseSpec>;
     if (family == Family<ReduceSpec>::name)
         return check<ReduceSpec>;
+    if (family == Family<BlockQuantSpec>::name)
+        return check<BlockQuantSpec>;
+    if (family == Family<EmbeddingSpec>::name)
+        return check<EmbeddingSpec>;
     return family == Family<TopkSoftmaxSpec>::name ? check<TopkSoftmaxSpec> : nullptr;
 }
 

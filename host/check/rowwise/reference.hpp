@@ -112,7 +112,15 @@ inline Estimates topkWeights(const Numbers& x, const std::vector<std::size_t>& c
     return renormalize ? softmax(logits, depth) : weights;
 }
 
+inline void addWeighted(Estimates& sums, const Numbers& x, double weight, int depth) {
+    for (std::size_t i = 0; i < sums.size(); ++i)
+        sums[i] = {sums[i].value + weight * x[i],
+                   sums[i].error + depth * kFloatRounding * std::abs(weight * x[i])};
+}
+
 inline double reduce(ReduceOp op, const Numbers& x) {
+    if (op == ReduceOp::ArgMax)
+        return x.empty() ? -1 : static_cast<double>(greatest(x, 1)[0]);
     double sum = 0;
     double squares = 0;
     double most = -kInfinity;
@@ -132,6 +140,7 @@ inline double reduce(ReduceOp op, const Numbers& x) {
     case ReduceOp::Max: return most;
     case ReduceOp::Min: return least;
     case ReduceOp::AbsMax: return std::max({0.0, most, -least});
+    case ReduceOp::ArgMax: break;
     }
     return NAN;
 }

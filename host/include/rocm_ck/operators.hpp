@@ -57,6 +57,18 @@ struct ReduceCall {
     long_index_t workspace_bytes = 0;
 };
 
+/// `scale` has a column for each block of a row.
+struct BlockQuantCall {
+    TypedTensor x, y, scale;
+    int block_size = 128;
+};
+
+/// `indices` are [rows] for a lookup, or [rows, k] for sums of k entries.
+struct EmbeddingCall {
+    TypedTensor table, indices, y;
+    TypedTensor weights = {}; ///< like `indices`
+};
+
 struct ElementwiseCall {
     ElementwiseOp op;
     TypedTensor x, y;
@@ -162,6 +174,30 @@ inline NamedOperation operationOf(const Catalog& catalog, const ReduceCall& call
     return operation;
 }
 
+inline NamedOperation operationOf(const Catalog& catalog, const BlockQuantCall& call) {
+    using detail::fieldText;
+    NamedOperation operation(catalog, "block_quant",
+                             {fieldText("dtype", call.x.dtype),
+                              fieldText("out_dtype", call.y.dtype),
+                              fieldText("block_size", call.block_size)});
+    operation.bind("x", call.x).bind("y", call.y).bind("scale", call.scale);
+    return operation;
+}
+
+inline NamedOperation operationOf(const Catalog& catalog, const EmbeddingCall& call) {
+    const auto asMatrix = [](TypedTensor list) {
+        if (list.lengths.size() == 1) {
+            list.lengths.push_back(1);
+            list.strides.push_back(1);
+        }
+        return list;
+    };
+    NamedOperation operation(catalog, "embedding", {detail::fieldText("dtype", call.table.dtype)});
+    operation.bind("table", call.table).bind("y", call.y);
+    operation.bind("indices", asMatrix(call.indices)).bind("weights", asMatrix(call.weights));
+    return operation;
+}
+
 inline NamedOperation operationOf(const Catalog& catalog, const ElementwiseCall& call) {
     using detail::fieldText;
     NamedOperation operation(catalog, "elementwise",
@@ -193,6 +229,16 @@ inline Status runTopkSoftmax(const Catalog& catalog, Device device, const TopkSo
 inline Status runReduce(const Catalog& catalog, Device device, const ReduceCall& call,
                         void* stream = nullptr) {
     return operationOf(catalog, call).runOnce(device, stream, call.workspace, call.workspace_bytes);
+}
+
+inline Status runBlockQuant(const Catalog& catalog, Device device, const BlockQuantCall& call,
+                            void* stream = nullptr) {
+    return operationOf(catalog, call).runOnce(device, stream);
+}
+
+inline Status runEmbedding(const Catalog& catalog, Device device, const EmbeddingCall& call,
+                           void* stream = nullptr) {
+    return operationOf(catalog, call).runOnce(device, stream);
 }
 
 inline Status runElementwise(const Catalog& catalog, Device device, const ElementwiseCall& call,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rocm_ck/device/export.hpp>
+#include <rocm_ck/device/rowwise/argmax_kernel.hpp>
 #include <rocm_ck/device/rowwise/walk.hpp>
 #include <rocm_ck/ops/rowwise/reduce_spec.hpp>
 

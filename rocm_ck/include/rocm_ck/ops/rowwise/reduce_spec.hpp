@@ -1,4 +1,4 @@
-// Reduces each row of x[rows, cols] to one FP32 number of y[rows]. To reduce columns, exchange the
+// Reduces each row of x[rows, cols] to one number of y[rows]. To reduce columns, exchange the
 // lengths and the strides.
 #pragma once
 
@@ -7,11 +7,12 @@
 
 namespace rocm_ck {
 
-/// Each passes NaN on. Append only.
-enum class ReduceOp : std::uint8_t { Sum, Mean, SumOfSquares, Max, Min, AbsMax };
+/// ArgMax gives the I32 index of the first greatest element, or of a NaN. The others give FP32, and
+/// pass NaN on. Append only.
+enum class ReduceOp : std::uint8_t { Sum, Mean, SumOfSquares, Max, Min, AbsMax, ArgMax };
 
 constexpr const char* enumName(ReduceOp op) {
-    return detail::spelling(op, {"Sum", "Mean", "SumOfSquares", "Max", "Min", "AbsMax"});
+    return detail::spelling(op, {"Sum", "Mean", "SumOfSquares", "Max", "Min", "AbsMax", "ArgMax"});
 }
 
 struct ReduceAlgorithm {
@@ -122,6 +123,8 @@ struct Family<ReduceSpec> : DeclaredFamily<ReduceSpec> {
 
     static constexpr bool check(const Spec& spec, GpuTarget, Rules rules) {
         using namespace detail::streaming;
+        if (spec.op == ReduceOp::ArgMax && (spec.algorithm.column_major || spec.algorithm.split))
+            return rules.reject("ArgMax takes neither column_major nor split");
         return checkOp(spec.op, rules) && checkWideFloat(spec.dtype, rules) &&
                checkWorkgroup(spec.algorithm.workgroup_size, spec.algorithm.vectors, rules);
     }
@@ -135,7 +138,7 @@ struct Family<ReduceSpec> : DeclaredFamily<ReduceSpec> {
         FamilyTable table;
         const auto [rows, cols] = detail::rowwise::declareRows(table);
         table.input(0, "x", spec.dtype, {rows, cols});
-        table.output(1, "y", DataType::FP32, {rows});
+        table.output(1, "y", spec.op == ReduceOp::ArgMax ? DataType::I32 : DataType::FP32, {rows});
         return table;
     }
 
