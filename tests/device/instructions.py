@@ -20,6 +20,7 @@ from typing import Any
 
 SYMBOL = r"_Z14rocm_ck_kernelILm(\d+)ELi(\d+)E"
 ATTENTION_PRODUCTS = ("fmha_fwd", "fmha_bwd_dqdkdv")
+STREAMING = ("rowwise", "reduce", "block_quant", "embedding", "moe_smoothquant", "fused_moe_gemm")
 AMD_NAMES = {"FP32": "f32", "FP16": "f16", "BF16": "bf16", "I8": "iu?8"}
 NVDISASM = shutil.which("nvdisasm") or shutil.which("nvdisasm", path="/usr/local/cuda/bin")
 
@@ -54,6 +55,8 @@ class Kernel:
 
     @property
     def multiplies(self) -> bool:
+        if self.family == "fused_moe_gemm":
+            return self.spec["dtype"] in ("FP16", "BF16")  # fp8 is widened on some targets
         return self.family == "gemm" or self.family in ATTENTION_PRODUCTS
 
     @property
@@ -67,7 +70,7 @@ class Kernel:
         if self.family == "elementwise":
             bits = [int(re.findall(r"\d+", self.spec[key])[0]) for key in ("dtype", "out_dtype")]
             return "store" if bits[0] < bits[1] else "load"
-        return "load" if self.multiplies or self.family in ("rowwise", "reduce") else None
+        return "load" if self.multiplies or self.family in STREAMING else None
 
 
 def installed_kernels(library_path: str, directory: Path) -> Iterator[Kernel]:
@@ -229,7 +232,9 @@ def faults_of_pack(pack: Path, kernels: list[Kernel]) -> list[str]:
             (path,) = Path(directory, target).glob(f"{entry}.*")
             examine = amd_faults if target.startswith("gfx") else nvidia_faults
             faults += [f"{target}: {fault}" for fault in examine(path, its_kernels)]
-    faults += [f"{each.target}: no symbol names {each.name}" for each in kernels if not each.is_named]
+    faults += [
+        f"{each.target}: no symbol names {each.name}" for each in kernels if not each.is_named
+    ]
 
     # A build may leave out the plain fp8 kernels, but if it has any, it has both instructions.
     plain = [kernel for kernel in kernels if not kernel.has_mx_scales]

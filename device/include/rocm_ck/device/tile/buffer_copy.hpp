@@ -9,7 +9,8 @@
 namespace rocm_ck::device::tile {
 
 /// Whether every tile of a source has the same offsets, which grow with the row. A source that
-/// derives from one of these may place its rows anywhere, so it does not count.
+/// derives from one of these may place its rows anywhere, so it does not count. If it says so here,
+/// its `reach()` is how many bytes further than a dense one's they may lie.
 template <class Source>
 inline constexpr bool kIsStrided = false;
 template <DataType Type, Edges TheEdges>
@@ -46,9 +47,10 @@ public:
             // Lanes then fill LDS in order, so each fetches what belongs in its place.
             if (bypasses)
                 Tile::locateByte((slot * Threads + threadIndex()) * 16, row, col);
+            const int located = source.locate(row);
             const bool is_inside =
-                Across ? source.hasRow(row) : !Source::kEdges.cols || col < source.cols_left;
-            const auto offset = static_cast<std::uint32_t>(addressOf(source, row, col) - base_);
+                Across ? source.hasRow(located) : !Source::kEdges.cols || col < source.cols_left;
+            const auto offset = static_cast<std::uint32_t>(addressOf(source, located, col) - base_);
             offsets_[slot] = is_inside ? offset : kBufferBytes;
             if (kSharesAddress && slot == 0 && !bypasses)
                 tile_.base = pinned(tile.at(row, col));
@@ -59,6 +61,10 @@ public:
     ROCM_CK_DEVICE static int steps(const Source& source) {
         constexpr std::uint64_t kWidestStride =
             std::uint64_t{kBufferBytes} * 8 / kBits / (Tile::kRows + 16) - Tile::kCols;
+        if constexpr (requires { source.reach(); })
+            if (source.reach() > kBufferBytes / 2 ||
+                static_cast<std::uint64_t>(source.stride) > kWidestStride / 2)
+                return 0;
         const bool splits_vectors =
             !Across && source.cols_left < Tile::kCols && source.cols_left % kLength != 0;
         if (static_cast<std::uint64_t>(source.stride) > kWidestStride ||
