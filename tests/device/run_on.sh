@@ -28,6 +28,10 @@ expect 0 verified example-transformer-block
 echo "$output"
 expect 0 verified example-transformer-block 3 1 1
 expect 2 usage example-transformer-block 0 1 1
+expect 0 verified example-llm-decode
+echo "$output"
+expect 0 verified example-llm-decode 1 1
+expect 2 usage example-llm-decode 3
 expect 0 verified example-c
 expect 0 'verified.*must be a value of 4 bytes' example-plain-kernel
 expect 0 verified python3 "$SOURCE/examples/python/gemm.py" "$BUILD/lib/librocm_ck.so.0"

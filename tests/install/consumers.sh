@@ -16,6 +16,9 @@ done
 build_project examples/transformer-block block "-DCMAKE_PREFIX_PATH=$PWD/a prefix"
 expect 1 'not available' block/example-transformer-block
 ROCM_CK_PATH=$BUILD/lib/rocm_ck expect 0 'verified' block/example-transformer-block
+build_project examples/llm-decode decode "-DCMAKE_PREFIX_PATH=$PWD/a prefix"
+expect 1 'not available' decode/example-llm-decode
+ROCM_CK_PATH=$BUILD/lib/rocm_ck expect 0 'verified' decode/example-llm-decode 1 3
 
 # Tarballs, and pkg-config.
 unpack_tarballs cluster host cpu
