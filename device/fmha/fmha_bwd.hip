@@ -49,6 +49,10 @@ constexpr Variant<FmhaBwdOGradDotOSpec> kRowSums[] = {
     {"fmha_bwd_ograd_dot_o_bf16_d64", rowSums(BF16, 64)},
     {"fmha_bwd_ograd_dot_o_bf16_d128", rowSums(BF16, 128)},
     {"fmha_bwd_ograd_dot_o_f16_d64_group", rowSums(FP16, 64, FmhaMode::GROUP)},
+    // These, and the last conversions, serve every head size that has no kernel of its own.
+    {"fmha_bwd_ograd_dot_o_bf16_d256", rowSums(BF16, 256)},
+    {"fmha_bwd_ograd_dot_o_f16_d256_group", rowSums(FP16, 256, FmhaMode::GROUP)},
+    {"fmha_bwd_ograd_dot_o_bf16_d256_group", rowSums(BF16, 256, FmhaMode::GROUP)},
 };
 ROCM_CK_EXPORT_VARIANTS(kRowSums);
 
@@ -62,5 +66,11 @@ constexpr Variant<FmhaBwdConvertDQSpec> kConversions[] = {
     {"fmha_bwd_convert_dq_bf16_d128", conversion(BF16, 128)},
     {"fmha_bwd_convert_dq_f16_d64_group", conversion(FP16, 64, FmhaMode::GROUP)},
     {"fmha_bwd_convert_dq_f16_d64_deterministic", conversion(FP16, 64, FmhaMode::BATCH, true)},
+    {"fmha_bwd_convert_dq_f16_d256_deterministic", conversion(FP16, 256, FmhaMode::BATCH, true)},
+    {"fmha_bwd_convert_dq_bf16_d256_deterministic", conversion(BF16, 256, FmhaMode::BATCH, true)},
+    {"fmha_bwd_convert_dq_f16_d256_group_deterministic",
+     conversion(FP16, 256, FmhaMode::GROUP, true)},
+    {"fmha_bwd_convert_dq_bf16_d256_group_deterministic",
+     conversion(BF16, 256, FmhaMode::GROUP, true)},
 };
 ROCM_CK_EXPORT_VARIANTS(kConversions);

@@ -31,3 +31,19 @@ constexpr Variant<FmhaFwdSpec> kVariants[] = {
     bulk("fmha_fwd_f16_d64_window_bulk", FP16, 64, kWindow),
 };
 ROCM_CK_EXPORT_VARIANTS(kVariants);
+
+consteval Variant<FmhaFwdGeneralSpec> general(std::string_view name, DataType dtype, int hdim) {
+    AttentionOptions options = kMostOptions;
+    options.mode = FmhaMode::BATCH;
+    const Variant<FmhaFwdSpec> special = bulk(name, dtype, hdim, options);
+    return {name, {special.spec}, special.targets};
+}
+
+constexpr Variant<FmhaFwdGeneralSpec> kGeneral[] = {
+    general("fmha_fwd_general_f16_d64_bulk", FP16, 64),
+    general("fmha_fwd_general_f16_d128_bulk", FP16, 128),
+    general("fmha_fwd_general_bf16_d64_bulk", BF16, 64),
+    general("fmha_fwd_general_bf16_d128_bulk", BF16, 128),
+    general("fmha_fwd_general_bf16_d256_bulk", BF16, 256),
+};
+ROCM_CK_EXPORT_VARIANTS(kGeneral);

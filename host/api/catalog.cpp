@@ -189,6 +189,15 @@ rocm_ck_kernel* rocm_ck_catalog::loadChosen(rocm_ck_device device, const Candida
 }
 
 rocm_ck_kernel* rocm_ck_catalog::load(rocm_ck_device device, const rocm_ck_request& request) {
+    return load(device, request, false);
+}
+
+rocm_ck_kernel* rocm_ck_catalog::tryLoad(rocm_ck_device device, const rocm_ck_request& request) {
+    return load(device, request, true);
+}
+
+rocm_ck_kernel* rocm_ck_catalog::load(rocm_ck_device device, const rocm_ck_request& request,
+                                      bool may_miss) {
     const AnswerKey key(device, request);
     {
         const std::shared_lock lock(answers_mutex_);
@@ -198,9 +207,18 @@ rocm_ck_kernel* rocm_ck_catalog::load(rocm_ck_device device, const rocm_ck_reque
     const Uncancellable scope;
     const Destination destination = destinationOf(device);
     const std::scoped_lock lock(search_mutex_);
-    rocm_ck_kernel* kernel = withSearch(destination, request, [&](Search& search) {
-        return loadChosen(device, search.choose(workloadOf(request)));
-    });
+    rocm_ck_kernel* kernel =
+        withSearch(destination, request, [&](Search& search) -> rocm_ck_kernel* {
+            try {
+                return loadChosen(device, search.choose(workloadOf(request)));
+            } catch (const NotFound&) {
+                if (may_miss)
+                    return nullptr;
+                throw;
+            }
+        });
+    if (kernel == nullptr)
+        return nullptr;
     const std::scoped_lock remembering(answers_mutex_);
     if (answers_.size() >= kMaxRememberedAnswers)
         answers_.clear();

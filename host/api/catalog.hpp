@@ -35,6 +35,8 @@ public:
                                const rocm_ck_request& request);
     rocm_ck_device bestDevice(const rocm_ck_request& request);
     rocm_ck_kernel* load(rocm_ck_device device, const rocm_ck_request& request);
+    /// Null for a miss, which it spends no time explaining.
+    rocm_ck_kernel* tryLoad(rocm_ck_device device, const rocm_ck_request& request);
     void preload(rocm_ck_device device, const rocm_ck_request& request);
     void release();
 
@@ -50,6 +52,7 @@ private:
         }
     };
 
+    rocm_ck_kernel* load(rocm_ck_device device, const rocm_ck_request& request, bool may_miss);
     /// These two need `search_mutex_`.
     template <class Use>
     auto withSearch(const rocm_ck::host::Destination& destination, const rocm_ck_request& request,

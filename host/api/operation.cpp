@@ -21,6 +21,13 @@ rocm_ck_request plainRequest(const KernelRequest& request, std::int64_t workspac
             workspace_limit};
 }
 
+/// Whether the answer for a fallback's kernel stands. If there is none at all, the miss of the
+/// usual one says more.
+bool fallsBack(const KernelRequest& usual, rocm_ck_status answer) {
+    return usual.operation_key == 0 || answer == ROCM_CK_OK ||
+           answer == ROCM_CK_UNSUPPORTED_PROBLEM;
+}
+
 const rocm_ck_args& plainArgs(const Args& args) {
     return reinterpret_cast<const rocm_ck_args&>(args);
 }
@@ -143,24 +150,35 @@ void rocm_ck_operation::complete() {
         at(args_.scalars, table().rank_scalar).i32 = rank;
 }
 
+KernelRequest rocm_ck_operation::requestBy(const Recipe& recipe, std::size_t kernel) const {
+    return recipe.requestOf(kernel, recipe.argsOf(kernel, args_, nullptr));
+}
+
 std::vector<KernelRequest> rocm_ck_operation::requests() {
     complete();
     std::vector<KernelRequest> all(recipe_->kernelCount());
     // The main kernel sees most of the arguments, so its complaint is the most useful.
     for (std::size_t turn = 0; turn < all.size(); ++turn) {
         const std::size_t i = (recipe_->mainKernel() + turn) % all.size();
-        all[i] = recipe_->requestOf(i, recipe_->argsOf(i, args_, nullptr));
+        all[i] = requestBy(*recipe_, i);
+        if (all[i].operation_key == 0)
+            requestBy(*recipe_->fallback(), i);
     }
     return all;
 }
 
 rocm_ck_status rocm_ck_operation::query(const char* where, std::int64_t workspace_limit,
                                         rocm_ck_records** out_answer) {
-    const std::vector<KernelRequest> all = requests();
+    std::vector<KernelRequest> all = requests();
     const auto ask = [&](const KernelRequest& request, rocm_ck_records** out) {
         const rocm_ck_request plain = plainRequest(request, workspace_limit);
         return rocm_ck_query(&catalog_, where, &plain, out);
     };
+    for (std::size_t i = 0; i < all.size() && recipe_->fallback() != nullptr; ++i)
+        if (all[i].operation_key == 0 || ask(all[i], nullptr) != ROCM_CK_OK)
+            if (const KernelRequest other = requestBy(*recipe_->fallback(), i);
+                fallsBack(all[i], ask(other, nullptr)))
+                all[i] = other;
     const KernelRequest* telling = &all[recipe_->mainKernel()];
     if (all.size() > 1 && ask(*telling, nullptr) == ROCM_CK_OK)
         for (const KernelRequest& request : all)
@@ -176,7 +194,23 @@ void rocm_ck_operation::prepare(rocm_ck_device device, std::int64_t workspace_li
     std::vector<Launch> launches(all.size());
     for (std::size_t turn = 0; turn < all.size(); ++turn) {
         const std::size_t i = (recipe_->mainKernel() + turn) % all.size();
-        launches[i].kernel = catalog_.load(device, plainRequest(all[i], workspace_limit));
+        const rocm_ck_request own = plainRequest(all[i], workspace_limit);
+        const Recipe* fallback = recipe_->fallback();
+        Launch& launch = launches[i];
+        launch.recipe = recipe_.get();
+        if (fallback != nullptr && own.operation_key != 0)
+            launch.kernel = catalog_.tryLoad(device, own);
+        if (fallback != nullptr && launch.kernel == nullptr)
+            try {
+                launch.kernel =
+                    catalog_.load(device, plainRequest(requestBy(*fallback, i), workspace_limit));
+                launch.recipe = fallback;
+            } catch (const Miss& miss) {
+                if (fallsBack(all[i], miss.status()))
+                    throw;
+            }
+        if (launch.kernel == nullptr)
+            launch.kernel = catalog_.load(device, own);
     }
     launches_ = std::move(launches);
 }
@@ -189,9 +223,10 @@ std::int64_t rocm_ck_operation::ownWorkspaceOffset() const {
 std::int64_t rocm_ck_operation::workspaceSize() {
     std::int64_t own = 0;
     if (!launches_.empty()) {
-        const std::vector<KernelRequest> all = requests();
-        for (std::size_t i = 0; i < all.size(); ++i)
-            own = std::max(own, launches_[i].kernel->workspaceSize(all[i].problem));
+        complete();
+        for (std::size_t i = 0; i < launches_.size(); ++i)
+            own = std::max(own, launches_[i].kernel->workspaceSize(
+                                    requestBy(*launches_[i].recipe, i).problem));
     }
     return own > 0 ? ownWorkspaceOffset() + own : recipe_->scratchBytes(args_);
 }
@@ -201,8 +236,9 @@ void rocm_ck_operation::lower(void* workspace) {
     args_.workspace_ptr = workspace;
     needed_bytes_ = recipe_->scratchBytes(args_);
     const std::int64_t offset = ownWorkspaceOffset();
-    // Each kernel checks its own tensors. This sees what only several of them have together.
-    if (launches_.size() > 1) {
+    // Each kernel checks its own tensors. This sees what only several of them have together, and
+    // what is optional for a fallback's kernel.
+    if (launches_.size() > 1 || launches_[0].recipe != recipe_.get()) {
         Verdict verdict;
         detail::TableChecks checks(table(), args_, Rules(verdict));
         if (detail::SizeValues sizes{}; !checks.shapes(sizes) || !checks.addresses(needed_bytes_))
@@ -210,7 +246,7 @@ void rocm_ck_operation::lower(void* workspace) {
     }
     for (std::size_t i = 0; i < launches_.size(); ++i) {
         Launch& launch = launches_[i];
-        launch.args = recipe_->argsOf(i, args_, workspace);
+        launch.args = launch.recipe->argsOf(i, args_, workspace);
         launch.args.workspace_ptr =
             workspace != nullptr ? static_cast<char*>(workspace) + offset : nullptr;
         launch.kernel->lower(plainArgs(launch.args), nullptr, launch.steps);

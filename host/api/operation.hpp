@@ -28,6 +28,7 @@ public:
 private:
     struct Launch {
         const rocm_ck_kernel* kernel;
+        const rocm_ck::host::Recipe* recipe; ///< the operation's, or its fallback
         rocm_ck::Args args;
         rocm_ck_steps steps;
     };
@@ -41,6 +42,8 @@ private:
     void store(const rocm_ck::ScalarEntry& entry, rocm_ck::ScalarValue value);
     void complete();
     std::vector<rocm_ck::host::KernelRequest> requests();
+    rocm_ck::host::KernelRequest requestBy(const rocm_ck::host::Recipe& recipe,
+                                           std::size_t kernel) const;
     std::int64_t ownWorkspaceOffset() const;
     void lower(void* workspace);
 

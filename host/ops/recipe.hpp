@@ -12,7 +12,7 @@ namespace rocm_ck::host {
 
 /// What to ask a catalog for.
 struct KernelRequest {
-    std::uint64_t operation_key = 0;
+    std::uint64_t operation_key = 0; ///< 0 leaves the kernel to a recipe's fallback()
     Verdict words;
     detail::SizeValues problem{};
 };
@@ -31,6 +31,9 @@ public:
     virtual Args argsOf(std::size_t kernel, const Args& args, void* scratch) const = 0;
     /// For what argsOf() gave. Throws Error if no kernel could take that.
     virtual KernelRequest requestOf(std::size_t kernel, const Args& kernel_args) const = 0;
+    /// Gives argsOf() and requestOf() for each kernel that is not installed, or refuses the
+    /// problem.
+    virtual const Recipe* fallback() const { return nullptr; }
 };
 
 struct NamedRecipe {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compares the reference of attention, gradients included, with PyTorch.
+# Compares the references of attention, gradients included, and of rotary embedding with PyTorch.
 # shellcheck source=../support/shell.sh
 source "$SOURCE/tests/support/shell.sh"
 

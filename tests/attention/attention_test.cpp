@@ -27,6 +27,7 @@ struct Operation : Trial {
     TrialTensor& d_k = likeK("d_k");
     TrialTensor& d_v = likeV("d_v");
     TrialTensor& d_bias = likeScores("d_bias", attention.dtype);
+    TrialTensor& d_sinks = perHead("d_sinks");
 
     explicit Operation(const Attention& options = {},
                        const TrialShape& shape = {{{5, 7}}, 2, 1, 64, 64})
@@ -36,8 +37,14 @@ struct Operation : Trial {
         gradients.d_q = d_q.upload(device());
         gradients.d_k = d_k.upload(device());
         gradients.d_v = d_v.upload(device());
-        if (options.bias_type == FmhaBiasType::ELEMENTWISE)
+        if (options.bias_type == FmhaBiasType::ELEMENTWISE && options.softcap == 0)
             gradients.d_bias = d_bias.upload(device());
+    }
+
+    Operation& withSinks() {
+        addSinks();
+        gradients.d_sinks = d_sinks.uploadAsList(device());
+        return *this;
     }
 
     Status forward() const { return runAttention(catalog(), device(), attention); }
@@ -50,10 +57,11 @@ struct Operation : Trial {
         forward().orThrow();
         backward().orThrow();
         download();
+        std::vector<Backward> all;
         for (const auto& [inputs, queries, keys] : sequences) {
             const Forward ahead = referenceForward(inputs);
-            Backward back =
-                referenceBackward(inputs, ahead, referenceRowSums(inputs, ahead, false));
+            Backward& back = all.emplace_back(
+                referenceBackward(inputs, ahead, referenceRowSums(inputs, ahead, false)));
             for (Bounded& element : back.d_q.values)
                 element = element.roundedTo(inputs.dtype);
             out.compare(queries, ahead.out);
@@ -64,7 +72,9 @@ struct Operation : Trial {
             if (gradients.d_bias.ptr != nullptr)
                 d_bias.compare(queries, back.d_bias);
         }
-        return firstDifference({&out, &lse, &d_q, &d_k, &d_v, &d_bias});
+        if (gradients.d_sinks.ptr != nullptr)
+            d_sinks.compare({}, sinkGradients(all));
+        return firstDifference({&out, &lse, &d_q, &d_k, &d_v, &d_bias, &d_sinks});
     }
 };
 
@@ -88,6 +98,88 @@ TEST(Attention, ForwardThenBackwardMatchTheReference) {
         Operation({.mode = FmhaMode::GROUP}, {{{9, 4}, {0, 2}, {3, 0}, {5, 11}}, 2, 2, 64, 64})
             .verify(),
         "");
+}
+
+/// Calls `visit` with each combination of dtype, mode, mask, bias and dropout.
+template <class Visit>
+void forEachCombination(Visit visit) {
+    for (int i = 0; i < 2 * 2 * 4 * 3 * 2; ++i)
+        visit(Attention{.dtype = i % 2 == 0 ? DataType::FP16 : DataType::BF16,
+                        .mask = static_cast<FmhaMaskType>(i / 4 % 4),
+                        .bias_type = static_cast<FmhaBiasType>(i / 16 % 3),
+                        .dropout = {i / 48 == 0 ? 0 : 0.25F, 5},
+                        .mode = static_cast<FmhaMode>(i / 2 % 2)});
+}
+
+TEST(Attention, EveryOrdinaryCombinationHasKernels) {
+    int count = 0;
+    forEachCombination([&](Attention attention) {
+        for (const int hdim : {1, 32, 50, 64, 80, 96, 128, 192, 255, 256}) {
+            const TensorArg view{nullptr, makeShape(1, 4, 100, hdim),
+                                 makeStrides(400 * hdim, hdim, 4 * hdim, 1)};
+            attention.q = attention.k = attention.out = view;
+            attention.k.lengths[1] = 2;
+            attention.v = attention.k;
+            attention.lse = {nullptr, makeShape(1, 4, 100), makeStrides(400, 100, 1)};
+            const TensorArg scores{nullptr, makeShape(1, 4, 100, 100),
+                                   makeStrides(40000, 10000, 100, 1)};
+            attention.sequences.count = attention.mode == FmhaMode::GROUP ? 1 : 0;
+            AttentionGradients gradients{view, view, attention.k, attention.k};
+            if (attention.bias_type == FmhaBiasType::ALIBI)
+                attention.bias = {nullptr, makeShape(1, 4), makeStrides(4, 1)};
+            if (attention.bias_type == FmhaBiasType::ELEMENTWISE)
+                attention.bias = scores;
+            gradients.deterministic = ++count % 3 == 0;
+            if (attention.bias_type != FmhaBiasType::NONE && count % 4 == 0)
+                gradients.d_bias = scores;
+            for (const Status& status :
+                 {detail::fmha::operationOf(catalog(), attention).prepare(device()),
+                  detail::fmha::operationOf(catalog(), attention, &gradients).prepare(device())})
+                ASSERT_TRUE(status) << status.message();
+        }
+    });
+    EXPECT_EQ(count, 960);
+}
+
+TEST(Attention, EveryOrdinaryCombinationMatchesTheReference) {
+    int count = 0;
+    forEachCombination([&](Attention options) {
+        // The counts have no factor in common with each other, or with those of the options.
+        constexpr std::array kHeads = {24, 64, 40, 8, 72, 13, 64};
+        const int hdim = kHeads.at(++count % kHeads.size());
+        TrialShape shape{{{5, 9}}, 2, 1, hdim, hdim, count % 5 == 0};
+        if (options.mode == FmhaMode::GROUP)
+            shape.sequences.push_back({4, 2});
+        options.window_left = options.mask == GENERIC ? 3 : -1;
+        options.window_right = options.mask == GENERIC ? 1 : -1;
+        Operation operation(options, shape);
+        operation.gradients.deterministic = count % 11 < 4;
+        EXPECT_EQ(operation.verify(), "") << "combination " << count;
+    });
+}
+
+TEST(Attention, CapsScoresAndTakesSinks) {
+    const TrialShape shape{{{21, 13}, {21, 13}}, 4, 2, 64, 64, true};
+    EXPECT_EQ(Operation({.softcap = 1}, shape).verify(), "");
+    EXPECT_EQ(Operation({.mask = BOTTOM_RIGHT_CAUSAL}, shape).withSinks().verify(), "");
+    EXPECT_EQ(Operation({.dtype = DataType::BF16,
+                         .bias_type = FmhaBiasType::ELEMENTWISE,
+                         .dropout = {0.25F},
+                         .mode = FmhaMode::GROUP,
+                         .softcap = 2},
+                        shape)
+                  .withSinks()
+                  .verify(),
+              "");
+}
+
+TEST(Attention, GeneralKernelsTakeUnequalHeadsAndSplitsOfGroups) {
+    EXPECT_EQ(Operation({}, {{{5, 7}}, 1, 1, 192, 128}).verify(), "");
+    EXPECT_EQ(Operation({}, {{{5, 7}}, 1, 1, 64, 64, true, true, true}).verify(), "");
+    Operation grouped({.dtype = DataType::BF16, .mode = FmhaMode::GROUP},
+                      {{{3, 300}, {2, 140}}, 1, 1, 16, 16});
+    grouped.gradients.deterministic = true;
+    EXPECT_EQ(grouped.verify(), "");
 }
 
 TEST(Attention, TakesSmallerHeadsAndEmptySequences) {
@@ -160,8 +252,11 @@ TEST(Attention, QueriesNeedNoPointersAndNameWhatIsMissing) {
     EXPECT_EQ(queryAttentionBackward(catalog(), device().name(), attention, gradients).kernel,
               "fmha_bwd_dqdkdv_f16_d64_causal");
     gradients.deterministic = true;
+    EXPECT_EQ(queryAttentionBackward(catalog(), device().name(), attention, gradients).kernel,
+              "fmha_bwd_general_f16_d64");
     expectRefusal(
-        queryAttentionBackward(catalog(), device().name(), attention, gradients), ROCM_CK_NO_KERNEL,
+        queryAttentionBackward(Catalog({.name = "absent"}), device().name(), attention, gradients),
+        ROCM_CK_NO_PACK,
         "hdim_v=64, mode=BATCH, bias_type=NONE, mask_type=TOP_LEFT_CAUSAL, is_deterministic=1");
     expectRefusal(runAttention(catalog(), device(), attention), ROCM_CK_INVALID_ARGUMENT,
                   "null pointer ('Q'");
@@ -196,9 +291,17 @@ TEST(Attention, RefusesBadArguments) {
     refuses("'BIAS'", [](Attention& a) { a.bias_type = FmhaBiasType::ALIBI; });
     refuses("below 1", [](Attention& a) { a.dropout.probability = 1; });
     refuses("GROUP mode", [](Attention& a) { a.sequences.count = 2; });
-    refuses(
-        "multiples of 16 bytes", [](Attention& a) { a.q.strides[2] = 63; },
-        ROCM_CK_UNSUPPORTED_PROBLEM);
+    refuses("softcap must be", [](Attention& a) { a.softcap = -1; });
+    refuses("'SINKS' is 3, and heads_q is 2",
+            [](Attention& a) { a.sinks = {a.q.ptr, makeShape(3), makeStrides(1)}; });
+    refuses("null pointer ('BIAS'", [](Attention& a) {
+        a.mask = GENERIC;
+        a.bias_type = FmhaBiasType::ALIBI;
+        a.bias = {nullptr, makeShape(1, 2), makeStrides(2, 1)};
+    });
+    Operation capped({.bias_type = FmhaBiasType::ELEMENTWISE});
+    capped.attention.softcap = 1;
+    expectRefusal(capped.backward(), ROCM_CK_INVALID_ARGUMENT, "together with a softcap");
     expectRefusal(Operation({}, {{{5, 7}}, 3, 2, 64, 64}).forward(), ROCM_CK_UNSUPPORTED_PROBLEM,
                   "multiple of those of K and V (3 and 2)");
     Operation overlapping;

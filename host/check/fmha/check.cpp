@@ -13,6 +13,7 @@ struct Subject {
     int hdim_q, hdim_v;
     int pad_q, pad_v;
     int query_multiple = 1;
+    bool is_general = false; ///< each case then takes other options, of those that it has
 };
 
 struct Case {
@@ -34,7 +35,8 @@ std::vector<Case> casesFor(const Subject& subject, Device device) {
         {{{{3, 0}}}},
         {{{{0, 3}}}}};
     if (subject.options.mode == FmhaMode::GROUP) {
-        cases[0].shape.sequences = {{3, 2}, {134, 70}, {2, 139}};
+        if (!subject.is_general)
+            cases[0].shape.sequences = {{3, 2}, {134, 70}, {2, 139}};
         cases[1].shape.sequences = {{19, 5}, {0, 4}, {3, 0}, {2, 9}};
     }
     // Its tiles are so large that only these go round its buffers, or skip a tile.
@@ -49,12 +51,29 @@ int trimmed(int hdim, int trim, int pad) {
     return pad == 0 ? hdim : hdim - static_cast<int>(detail::ceilDiv(trim, pad)) * pad;
 }
 
+/// Between them, the cases have each option that a general kernel can take, with and without
+/// others.
+Attention someOf(const Attention& all, std::size_t number) {
+    using enum FmhaMaskType;
+    constexpr std::array kMasks = {BOTTOM_RIGHT_CAUSAL, GENERIC, GENERIC, NO_MASK};
+    Attention some = all;
+    some.mask = kMasks.at(number % kMasks.size());
+    some.mode = number % 3 == 1 ? all.mode : FmhaMode::BATCH;
+    some.bias_type = number % 2 == 1 ? all.bias_type : FmhaBiasType::NONE;
+    some.bias_type = number == 2 ? FmhaBiasType::ALIBI : some.bias_type;
+    some.dropout.probability = number == 1 || number == 2 ? all.dropout.probability : 0;
+    some.softcap = number % 4 == 2 || number == 3 ? 1.5F : 0;
+    return some;
+}
+
 /// `run` returns the first difference, or nothing.
 CheckOutcome runCases(Device device, const Subject& subject,
                       const std::function<std::string(Trial&, const Case&)>& run) {
     std::vector<std::string> sizes;
     for (Case& one : casesFor(subject, device)) {
         TrialShape& shape = one.shape;
+        Attention options =
+            subject.is_general ? someOf(subject.options, sizes.size()) : subject.options;
         shape.hdim_q = trimmed(subject.hdim_q, one.trim, subject.pad_q);
         shape.hdim_v = trimmed(subject.hdim_v, one.trim, subject.pad_v);
         shape.misalign_q = shape.awkward && subject.pad_q == 1;
@@ -62,12 +81,13 @@ CheckOutcome runCases(Device device, const Subject& subject,
         for (SequenceLengths& lengths : shape.sequences)
             lengths.queries = static_cast<int>(
                 detail::ceilDiv(lengths.queries, subject.query_multiple) * subject.query_multiple);
-        Attention options = subject.options;
         if (options.mask != FmhaMaskType::NO_MASK)
             options.window_left = one.window_left;
         if (options.mask == FmhaMaskType::GENERIC)
             options.window_right = one.window_right;
         Trial trial(device, options, shape, sizes.size());
+        if (subject.is_general && sizes.size() % 4 != 0)
+            trial.addSinks();
         if (const std::string difference = run(trial, one); !difference.empty())
             return {false, cat(shape.str(), ": ", difference)};
         sizes.push_back(shape.str());
@@ -85,18 +105,38 @@ Subject scoreSubject(const Spec& spec) {
             spec.hdim_q,
             spec.hdim_v,
             spec.pad_hdim_q,
-            spec.pad_hdim_v};
+            spec.pad_hdim_v,
+            1,
+            requires { Spec::kIsGeneral; }};
+}
+
+/// The spec's own options, or for a general kernel the trial's.
+template <class Spec>
+FmhaBwdDQDKDVSpec optionsOf(const Spec& spec, const Trial& trial, const Case& one) {
+    FmhaBwdDQDKDVSpec options{};
+    if constexpr (std::is_same_v<Spec, FmhaBwdDQDKDVSpec>)
+        return spec;
+    options.dtype = spec.dtype;
+    options.bias_type = trial.attention.bias_type;
+    options.mask_type = trial.attention.mask;
+    options.has_bias_grad = options.bias_type != FmhaBiasType::NONE && trial.attention.softcap == 0;
+    options.is_deterministic = one.trim == 0;
+    return options;
 }
 
 /// Sets the slots that an Attention has no words for. Returns RANDVAL.
-TrialTensor& addScoreExtras(Trial& trial, const Case& one, Device device, Args& args) {
+template <class Spec>
+TrialTensor& addScoreExtras(const Spec& spec, Trial& trial, const Case& one, Device device,
+                            Args& args) {
     if (trial.attention.mask == FmhaMaskType::GENERIC && one.top_left) {
         args.scalars[slots::MASK_TYPE].i32 = static_cast<int>(FmhaMaskType::TOP_LEFT_CAUSAL);
         for (Trial::Sequence& sequence : trial.sequences)
             sequence.inputs.top_left = true;
     }
     TrialTensor& drawn = trial.likeScores("RANDVAL", DataType::U8);
-    if (trial.attention.dropout.probability > 0 && one.shape.awkward)
+    if constexpr (requires { Spec::kIsGeneral; })
+        args = generalArgs(args, optionsOf(spec, trial, one));
+    else if (trial.attention.dropout.probability > 0 && one.shape.awkward)
         args.tensors[slots::RANDVAL] = drawn.upload(device);
     return drawn;
 }
@@ -121,8 +161,9 @@ void fillWithValues(TrialTensor& tensor, Place place, const Cube<Bounded>& cube,
     });
 }
 
+template <class Spec>
 CheckOutcome checkForward(const Catalog& catalog, Device device, const InstalledKernel& installed) {
-    const auto spec = decodeSpec<FmhaFwdSpec>(installed.encoding).value;
+    const auto spec = decodeSpec<Spec>(installed.encoding).value;
     const Kernel kernel = catalog.load(device, installed.name).value();
     return runCases(device, scoreSubject(spec), [&](Trial& trial, const Case& one) {
         TrialTensor& out = trial.likeOut("O");
@@ -132,7 +173,7 @@ CheckOutcome checkForward(const Catalog& catalog, Device device, const Installed
         if (wants_lse)
             trial.attention.lse = lse.upload(device);
         Args args = forwardArgs(trial.args());
-        TrialTensor& drawn = addScoreExtras(trial, one, device, args);
+        TrialTensor& drawn = addScoreExtras(spec, trial, one, device, args);
         kernel.launch(args).orThrow();
         trial.download();
         for (const Trial::Sequence& sequence : trial.sequences) {
@@ -235,18 +276,24 @@ bool repeatsItself(const Kernel& kernel, const Args& args, Trial& trial, TrialTe
     return snapshot() == first;
 }
 
-std::string runGradients(const FmhaBwdDQDKDVSpec& spec, const Kernel& kernel, Device device,
-                         Trial& trial, const Case& one) {
-    const Accumulator d_q(trial, one, spec.is_deterministic);
+template <class Spec>
+std::string runGradients(const Spec& spec, const Kernel& kernel, Device device, Trial& trial,
+                         const Case& one) {
+    const FmhaBwdDQDKDVSpec options = optionsOf(spec, trial, one);
+    const Accumulator d_q(trial, one, options.is_deterministic);
     TrialTensor& d_k = trial.likeK("DK");
     TrialTensor& d_v = trial.likeV("DV");
     TrialTensor& d_bias = trial.likeScores("DBIAS", spec.dtype);
     trial.gradients.d_k = d_k.upload(device);
     trial.gradients.d_v = d_v.upload(device);
-    trial.gradients.d_bias = d_bias.upload(device);
+    TrialTensor& d_sinks = trial.perHead("DSINKS");
+    if (options.has_bias_grad)
+        trial.gradients.d_bias = d_bias.upload(device);
+    if (trial.attention.sinks.ptr != nullptr)
+        trial.gradients.d_sinks = d_sinks.uploadAsList(device);
     Args args = gradientArgs(trial.args(), d_q.upload(device));
     d_q.addLists(trial, args, slots::NSPLITS, slots::DQ_ACC_BATCH_OFFSET);
-    TrialTensor& drawn = addScoreExtras(trial, one, device, args);
+    TrialTensor& drawn = addScoreExtras(spec, trial, one, device, args);
 
     TrialTensor& lse = trial.perQuery("LSE");
     TrialTensor& row_sums = trial.perQuery("D");
@@ -263,23 +310,26 @@ std::string runGradients(const FmhaBwdDQDKDVSpec& spec, const Kernel& kernel, De
 
     kernel.launch(args).orThrow();
     trial.download();
-    if (spec.is_deterministic && !repeatsItself(kernel, args, trial, d_q.tensor))
+    if (options.is_deterministic && !repeatsItself(kernel, args, trial, d_q.tensor))
         return "DQ_ACC differs between two launches";
     for (std::size_t i = 0; i < expected.size(); ++i) {
         const Trial::Sequence& sequence = trial.sequences[i];
         d_q.tensor.compare(d_q.placeOf(sequence), expected[i].d_q, d_q.splits);
         d_k.compare(sequence.keys, expected[i].d_k);
         d_v.compare(sequence.keys, expected[i].d_v);
-        if (spec.has_bias_grad)
+        if (options.has_bias_grad)
             d_bias.compare(sequence.queries, expected[i].d_bias);
         compareDrawn(args, drawn, sequence);
     }
-    return firstDifference({&d_v, &d_bias, &d_k, &d_q.tensor, &drawn});
+    if (trial.attention.sinks.ptr != nullptr)
+        d_sinks.compare({}, sinkGradients(expected));
+    return firstDifference({&d_v, &d_bias, &d_k, &d_q.tensor, &d_sinks, &drawn});
 }
 
+template <class Spec>
 CheckOutcome checkGradients(const Catalog& catalog, Device device,
                             const InstalledKernel& installed) {
-    const auto spec = decodeSpec<FmhaBwdDQDKDVSpec>(installed.encoding).value;
+    const auto spec = decodeSpec<Spec>(installed.encoding).value;
     const Kernel kernel = catalog.load(device, installed.name).value();
     return runCases(device, scoreSubject(spec), [&](Trial& trial, const Case& one) {
         return runGradients(spec, kernel, device, trial, one);
@@ -328,11 +378,15 @@ CheckOutcome checkConversion(const Catalog& catalog, Device device,
 
 CheckKernel checkFor(std::string_view family) {
     if (family == Family<FmhaFwdSpec>::name)
-        return checkForward;
+        return checkForward<FmhaFwdSpec>;
+    if (family == Family<FmhaFwdGeneralSpec>::name)
+        return checkForward<FmhaFwdGeneralSpec>;
     if (family == Family<FmhaBwdOGradDotOSpec>::name)
         return checkRowSums;
     if (family == Family<FmhaBwdDQDKDVSpec>::name)
-        return checkGradients;
+        return checkGradients<FmhaBwdDQDKDVSpec>;
+    if (family == Family<FmhaBwdGeneralSpec>::name)
+        return checkGradients<FmhaBwdGeneralSpec>;
     return family == Family<FmhaBwdConvertDQSpec>::name ? checkConversion : nullptr;
 }
 

@@ -68,6 +68,11 @@ public:
 
     TensorArg upload(Device device) { return {data_.upload(device), lengths_, strides_}; }
 
+    /// For one from Trial::perHead().
+    TensorArg uploadAsList(Device device) {
+        return {data_.upload(device), makeShape(lengths_[1]), makeStrides(strides_[1])};
+    }
+
     /// Compares the sum of the first splits, and poisons what it has seen.
     void compare(Place place, const Cube<Bounded>& expected, int splits = 1) {
         expected.forEach([&](int head, int row, int col) {
@@ -136,6 +141,17 @@ public:
             addSlopes();
     }
 
+    /// Of several heads, the first has none.
+    void addSinks() {
+        std::vector<float> sinks{-std::numeric_limits<float>::infinity()};
+        for (int head = 1; head < shape_.heads_q; ++head)
+            sinks.push_back(3 - static_cast<float>(head));
+        sinks[0] = shape_.heads_q > 1 ? sinks[0] : 4;
+        for (Sequence& sequence : sequences)
+            sequence.inputs.sinks.assign(sinks.begin(), sinks.end());
+        attention.sinks = list(sinks);
+    }
+
     TrialTensor& likeQ(const char* name, DataType dtype, int splits = 0) {
         return add(name, dtype, makeShape(batch_, shape_.heads_q, queries_, shape_.hdim_q, splits),
                    shape_.misalign_q);
@@ -155,6 +171,10 @@ public:
     TrialTensor& perQuery(const char* name) {
         return add(name, DataType::FP32, makeShape(batch_, shape_.heads_q, queries_),
                    shape_.awkward);
+    }
+    /// Its heads come second, as the others' do.
+    TrialTensor& perHead(const char* name) {
+        return add(name, DataType::FP32, makeShape(1, shape_.heads_q, 1), shape_.awkward);
     }
     TrialTensor& likeScores(const char* name, DataType dtype) {
         return add(name, dtype, makeShape(batch_, shape_.heads_q, queries_, most_keys_),
@@ -196,6 +216,8 @@ public:
                  {DK, gradients.d_k},
                  {DV, gradients.d_v},
                  {DBIAS, gradients.d_bias},
+                 {SINKS, attention.sinks},
+                 {DSINKS, gradients.d_sinks},
                  {SEQSTART_Q, listOf(lists.starts_q, lists.count + 1)},
                  {SEQSTART_K, listOf(lists.starts_k, lists.count + 1)},
                  {SEQLEN_Q, listOf(lists.lengths_q, lists.count)},
@@ -209,6 +231,7 @@ public:
         all.scalars[WINDOW_SIZE_RIGHT].i32 =
             attention.mask == FmhaMaskType::GENERIC ? attention.window_right : 0;
         all.scalars[MASK_TYPE].i32 = static_cast<int>(attention.mask);
+        all.scalars[SOFTCAP].f32 = attention.softcap;
         return all;
     }
 
@@ -239,7 +262,8 @@ private:
                 .q = randomCube(shape_.heads_q, lengths.queries, shape_.hdim_q),
                 .k = randomCube(shape_.heads_k, lengths.keys, shape_.hdim_q),
                 .v = randomCube(shape_.heads_k, lengths.keys, shape_.hdim_v),
-                .d_out = randomCube(shape_.heads_q, lengths.queries, shape_.hdim_v)};
+                .d_out = randomCube(shape_.heads_q, lengths.queries, shape_.hdim_v),
+                .softcap = attention.softcap};
     }
 
     void placeSequences() {
@@ -314,6 +338,16 @@ private:
     std::deque<TrialTensor> tensors_;
     std::vector<DeviceBuffer> lists_;
 };
+
+/// Over all sequences.
+inline Cube<Bounded> sinkGradients(const std::vector<Backward>& sequences) {
+    Cube<Bounded> sums(sequences.at(0).d_sinks.heads, 1, 1);
+    for (const Backward& one : sequences)
+        for (std::size_t head = 0; head < sums.values.size(); ++head)
+            sums.values[head].addProduct(one.d_sinks.values[head], 1,
+                                         static_cast<int>(sequences.size()));
+    return sums;
+}
 
 inline std::string firstDifference(std::initializer_list<const TrialTensor*> outputs) {
     for (const TrialTensor* output : outputs)

@@ -24,7 +24,7 @@ struct AttentionDropout {
 };
 
 /// out = softmax(scale q k^T + bias) v. Tensors are strided views of [batch, head, row, head size].
-struct Attention {
+struct ROCM_CK_LAYOUT(v2) Attention {
     DataType dtype = DataType::FP16;
     TensorArg q{};
     TensorArg k{}; ///< k and v may have fewer heads, each shared by neighbouring heads of q
@@ -40,9 +40,11 @@ struct Attention {
     AttentionDropout dropout{};
     FmhaMode mode = FmhaMode::BATCH;
     AttentionSequences sequences{}; ///< for GROUP, where every tensor's batch is 1
+    float softcap = 0; ///< if positive, scale q k^T becomes softcap tanh(scale q k^T / softcap)
+    TensorArg sinks{}; ///< FP32 [head]: one more score in each row, whose value is zero
 };
 
-struct AttentionGradients {
+struct ROCM_CK_LAYOUT(v2) AttentionGradients {
     TensorArg d_out{}; ///< the only input
     TensorArg d_q{};
     TensorArg d_k{};
@@ -51,6 +53,7 @@ struct AttentionGradients {
     bool deterministic = false; ///< d_q is the same, bit for bit, in every run
     void* workspace = nullptr;
     long_index_t workspace_bytes = 0;
+    TensorArg d_sinks{}; ///< FP32 [head]; optional
 };
 
 } // namespace rocm_ck

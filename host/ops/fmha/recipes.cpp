@@ -10,11 +10,10 @@
 namespace rocm_ck::host::fmha {
 namespace {
 
-template <class Config>
-KernelRequest requestFor(const Config& config, const Args& args) {
-    auto [spec, verdict] = tryMakeSpec(config);
-    using Traits = Family<decltype(spec)>;
-    FmhaProblem problem;
+template <class Spec>
+KernelRequest requestOfSpec(const Spec& spec, const Args& args, Verdict verdict = {}) {
+    using Traits = Family<Spec>;
+    typename Traits::Problem problem;
     if (!verdict || !Traits::readProblem(spec, args, problem, Rules(verdict)))
         throw Error(ROCM_CK_INVALID_ARGUMENT, Traits::name, ": ", verdict.message());
     KernelRequest request{operationKey(spec), detail::operationWords(spec)};
@@ -22,16 +21,38 @@ KernelRequest requestFor(const Config& config, const Args& args) {
     return request;
 }
 
+template <class Config>
+KernelRequest requestFor(const Config& config, const Args& args) {
+    const auto [spec, verdict] = tryMakeSpec(config);
+    return requestOfSpec(spec, args, verdict);
+}
+
+template <class Spec>
+KernelRequest generalRequest(DataType dtype, const Args& args) {
+    Spec spec{};
+    spec.dtype = dtype;
+    spec.mask_type = FmhaMaskType::GENERIC;
+    return requestOfSpec(spec, args);
+}
+
+/// Only those that are fields count.
+struct Options : FmhaBwdDQDKDVSpec {
+    bool has_softcap;
+    bool has_sinks;
+};
+
 int headSizeOf(const Args& args, int slot) {
     return kernelHeadSize(detail::at(args.tensors, slot).lengths[3]);
 }
 
+/// By the special kernels for these options and head sizes, or else by the general ones.
 class Attention : public Recipe {
 public:
-    Attention(const FmhaBwdDQDKDVSpec& options, bool is_backward)
+    Attention(const Options& options, bool is_backward)
         : options_(options), is_backward_(is_backward), table_(declare()) {}
 
     const FamilyTable& table() const override { return table_; }
+    const Recipe* fallback() const override { return &general_; }
     std::size_t kernelCount() const override { return is_backward_ ? 3 : 1; }
     std::size_t mainKernel() const override { return is_backward_ ? kGradients : 0; }
 
@@ -55,7 +76,11 @@ public:
     }
 
     KernelRequest requestOf(std::size_t kernel, const Args& args) const override {
-        const FmhaBwdDQDKDVSpec& how = options_;
+        const Options& how = options_;
+        if (kernel == mainKernel() &&
+            (how.has_softcap || how.has_sinks ||
+             (is_backward_ && headSizeOf(args, slots::Q) != headSizeOf(args, slots::V))))
+            return {};
         if (!is_backward_)
             return requestFor(
                 FmhaFwdConfig{{how.dtype, headSizeOf(args, slots::Q), headSizeOf(args, slots::V),
@@ -82,6 +107,34 @@ public:
 
 private:
     enum Step : std::uint8_t { kRowSums, kGradients, kConversion };
+
+    class General : public Recipe {
+    public:
+        explicit General(const Attention& special) : special_(special) {}
+
+        const FamilyTable& table() const override { return special_.table(); }
+
+        Args argsOf(std::size_t kernel, const Args& given, void* memory) const override {
+            const Args args = special_.argsOf(kernel, given, memory);
+            return kernel == special_.mainKernel() ? generalArgs(args, special_.options_) : args;
+        }
+
+        /// Backward's small kernels take any head size below their own, and any number of splits.
+        KernelRequest requestOf(std::size_t kernel, const Args& args) const override {
+            const Options& how = special_.options_;
+            if (!special_.is_backward_)
+                return generalRequest<FmhaFwdGeneralSpec>(how.dtype, args);
+            if (kernel == kRowSums)
+                return requestFor(FmhaBwdOGradDotOConfig{{how.dtype, 256, how.mode}, {true, true}},
+                                  args);
+            if (kernel == kGradients)
+                return generalRequest<FmhaBwdGeneralSpec>(how.dtype, args);
+            return requestFor(FmhaBwdConvertDQConfig{{how.dtype, 256, how.mode}, {true}}, args);
+        }
+
+    private:
+        const Attention& special_;
+    };
 
     FamilyTable declare() const {
         using namespace detail::fmha;
@@ -115,22 +168,31 @@ private:
             default: scalar.derived();
             }
         }
+        if (options_.has_softcap)
+            t.scalar(SOFTCAP, "softcap", DataType::FP32);
+        if (options_.has_sinks)
+            t.input(SINKS, "SINKS", DataType::FP32, {t.heads_q});
+        if (options_.has_sinks && is_backward_)
+            t.output(DSINKS, "DSINKS", DataType::FP32, {t.heads_q}).optional();
         return t;
     }
 
-    FmhaBwdDQDKDVSpec options_; ///< only those that are fields count
+    Options options_;
     bool is_backward_;
     FamilyTable table_;
+    General general_{*this};
 };
 
 template <bool IsBackward>
 std::unique_ptr<Recipe> make(RequestFields& fields, Rules rules) {
-    FmhaBwdDQDKDVSpec options{};
+    Options options{};
     options.dtype = fields.get("dtype", DataType::FP16);
     options.mode = fields.get("mode", FmhaMode::BATCH);
     options.bias_type = fields.get("bias_type", FmhaBiasType::NONE);
     options.mask_type = fields.get("mask", FmhaMaskType::NO_MASK);
     options.has_dropout = fields.get("dropout", false);
+    options.has_softcap = fields.get("softcap", false);
+    options.has_sinks = fields.get("sinks", false);
     options.has_bias_grad = IsBackward && fields.get("bias_grad", false);
     options.is_deterministic = IsBackward && fields.get("deterministic", false);
     options.hdim_q = options.hdim_v = kernelHeadSize(1);

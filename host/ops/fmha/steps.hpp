@@ -3,17 +3,19 @@
 #pragma once
 
 #include <rocm_ck/ops/fmha_bwd/convert_dq_spec.hpp>
-#include <rocm_ck/ops/fmha_bwd/dqdkdv_spec.hpp>
+#include <rocm_ck/ops/fmha_bwd/general_spec.hpp>
 #include <rocm_ck/ops/fmha_bwd/ograd_dot_o_spec.hpp>
-#include <rocm_ck/ops/fmha_fwd/spec.hpp>
+#include <rocm_ck/ops/fmha_fwd/general_spec.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace rocm_ck::host::fmha {
 
 namespace slots {
 
 using namespace fmha_bwd_dqdkdv_slots;
+using namespace detail::fmha::general_slots;
 inline constexpr int O = D;
 inline constexpr int DQ = DQ_ACC;
 
@@ -98,6 +100,19 @@ inline Args gradientArgs(Args args, const Scratch& scratch) {
     args.tensors[slots::DQ_ACC] = scratch.accumulator;
     args.tensors[slots::ROW_STATISTICS] = scratch.statistics;
     Family<FmhaBwdDQDKDVSpec>::deriveScalars(args);
+    return args;
+}
+
+/// From the Args of a special kernel with these options, to those of a general one.
+inline Args generalArgs(Args args, const FmhaBwdDQDKDVSpec& options) {
+    using namespace slots;
+    if (options.bias_type == FmhaBiasType::ALIBI)
+        args.tensors[SLOPES] = std::exchange(args.tensors[BIAS], {});
+    if (options.mask_type == FmhaMaskType::NO_MASK) {
+        args.scalars[WINDOW_SIZE_LEFT].i32 = args.scalars[WINDOW_SIZE_RIGHT].i32 = -1;
+        args.scalars[MASK_TYPE].i32 = static_cast<int>(FmhaMaskType::GENERIC);
+    }
+    args.scalars[DETERMINISTIC].i32 = options.is_deterministic ? 1 : 0;
     return args;
 }
 

@@ -1,13 +1,17 @@
-"""Attention against PyTorch's cuDNN and FlashAttention-2 back ends, forward and backward."""
+"""Attention against PyTorch's cuDNN and FlashAttention-2 back ends, forward and backward.
+
+usage: attention.py [--general]    which instead times the general kernels against the special ones
+"""
 
 import math
+import sys
 from dataclasses import dataclass
 
 import torch
 from harness import Args, Library, Work, make_args, microseconds, relative_error
 
 BATCH, HEADS = 4, 16
-TOP_LEFT_CAUSAL = 1
+TOP_LEFT_CAUSAL, GENERIC = 1, 3
 flash_forward = torch.ops.aten._scaled_dot_product_flash_attention
 flash_backward = torch.ops.aten._scaled_dot_product_flash_attention_backward
 cudnn_forward = torch.ops.aten._scaled_dot_product_cudnn_attention
@@ -51,22 +55,25 @@ class Problem:
         scale = self.head_size**-0.5
         scalars = [scale, scale * math.log2(math.e), HEADS, 1, 1.0, 1.0, 0, 0]
         tensors = [self.q, self.k, self.v, self.lse, *others]
-        return make_args(tensors, [*scalars, -1, 0, TOP_LEFT_CAUSAL])
+        mask = (-1, 0, TOP_LEFT_CAUSAL) if self.causal else (-1, -1, GENERIC)
+        return make_args(tensors, [*scalars, *mask])
 
-    def forward(self, library: Library) -> Work:
+    def select(self, library: Library, like: str) -> str:
         sizes = (BATCH, HEADS, HEADS, self.length, self.length, self.head_size, self.head_size)
-        selected = library.select(library.operations()[f"fmha_fwd_{self.name}"], sizes)
-        launches = {library.name_of(selected): self.score_args(self.out)}
+        return library.name_of(library.select(library.operations()[like], sizes))
+
+    def forward(self, library: Library, general: bool = False) -> Work:
+        like = f"fmha_fwd_general_{self.stem}" if general else f"fmha_fwd_{self.name}"
+        launches = {self.select(library, like): self.score_args(self.out)}
         return checked(library, launches, (self.out, self.lse), self.saved[:2])
 
-    def backward(self, library: Library) -> Work:
+    def backward(self, library: Library, general: bool = False) -> Work:
+        main = f"fmha_bwd_general_{self.stem}" if general else f"fmha_bwd_dqdkdv_{self.name}"
         launches = {
             f"fmha_bwd_ograd_dot_o_{self.stem}": make_args(
                 [self.out, self.d_out, self.row_sums], [1.0]
             ),
-            f"fmha_bwd_dqdkdv_{self.name}": self.score_args(
-                self.d_out, self.row_sums, self.accumulator, self.d_k, self.d_v
-            ),
+            main: self.score_args(self.d_out, self.row_sums, self.accumulator, self.d_k, self.d_v),
             f"fmha_bwd_convert_dq_{self.stem}": make_args([self.accumulator, self.d_q]),
         }
         return checked(library, launches, (self.d_q, self.d_k, self.d_v), self.their_backward())
@@ -117,6 +124,13 @@ def main() -> None:
         (torch.float16, 96, 4096, False),
         (torch.float16, 256, 4096, False),
     ):
+        if "--general" in sys.argv:
+            if sizes[1] in (64, 128):
+                problem = Problem(*sizes)
+                for direction, products in ((problem.forward, 2), (problem.backward, 5)):
+                    special = {"special": direction(library)}
+                    problem.report(direction.__name__, products, direction(library, True), special)
+            continue
         problem = Problem(*sizes)
         peers: dict[str, Work] = {"FA-2": problem.their_forward, "cuDNN": problem.cudnn_forward}
         problem.report("forward", 2, problem.forward(library), peers)

@@ -17,6 +17,10 @@ inline bool hasDropout(const Attention& attention) {
     return std::fpclassify(attention.dropout.probability) != FP_ZERO;
 }
 
+inline bool hasSoftcap(const Attention& attention) {
+    return std::fpclassify(attention.softcap) != FP_ZERO;
+}
+
 /// Refuses options that the others would leave without effect.
 inline bool checkOptions(const Attention& attention, Rules rules) {
     if (attention.window_left != -1 && attention.mask == FmhaMaskType::NO_MASK)
@@ -61,10 +65,13 @@ inline void bindSequences(NamedOperation& operation, const AttentionSequences& s
 inline NamedOperation operationOf(const Catalog& catalog, const Attention& attention,
                                   const AttentionGradients* gradients = nullptr) {
     const DataType dtype = attention.dtype;
-    std::vector fields = {fieldText("dtype", dtype), fieldText("mode", attention.mode),
+    std::vector fields = {fieldText("dtype", dtype),
+                          fieldText("mode", attention.mode),
                           fieldText("bias_type", attention.bias_type),
                           fieldText("mask", attention.mask),
-                          fieldText("dropout", hasDropout(attention))};
+                          fieldText("dropout", hasDropout(attention)),
+                          fieldText("softcap", hasSoftcap(attention)),
+                          fieldText("sinks", isGiven(attention.sinks))};
     if (gradients != nullptr)
         fields.insert(fields.end(), {fieldText("bias_grad", isGiven(gradients->d_bias)),
                                      fieldText("deterministic", gradients->deterministic)});
@@ -92,12 +99,18 @@ inline NamedOperation operationOf(const Catalog& catalog, const Attention& atten
         operation.set("keep_probability", 1 - attention.dropout.probability)
             .set("seed", attention.dropout.seed)
             .set("offset", attention.dropout.offset);
+    if (hasSoftcap(attention))
+        operation.set("softcap", attention.softcap);
+    if (isGiven(attention.sinks))
+        operation.bind("SINKS", typed(attention.sinks, DataType::FP32, 1));
     if (gradients == nullptr)
         return operation;
     operation.bind("DO", typed(gradients->d_out, dtype))
         .bind("DQ", typed(gradients->d_q, dtype))
         .bind("DK", typed(gradients->d_k, dtype))
         .bind("DV", typed(gradients->d_v, dtype));
+    if (isGiven(gradients->d_sinks))
+        operation.bind("DSINKS", typed(gradients->d_sinks, DataType::FP32, 1));
     if (isGiven(gradients->d_bias))
         operation.bind("DBIAS", typed(gradients->d_bias, dtype));
     return operation;

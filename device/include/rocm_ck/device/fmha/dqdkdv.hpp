@@ -6,7 +6,7 @@
 #include <rocm_ck/device/export.hpp>
 #include <rocm_ck/device/fmha/floating_scale.hpp>
 #include <rocm_ck/device/fmha/row_statistics.hpp>
-#include <rocm_ck/ops/fmha_bwd/dqdkdv_spec.hpp>
+#include <rocm_ck/ops/fmha_bwd/general_spec.hpp>
 
 namespace rocm_ck::device {
 namespace fmha {
@@ -33,11 +33,11 @@ constexpr BackwardTiles backwardTiles(const FmhaBwdDQDKDVSpec& spec) {
     return tiles;
 }
 
-template <FmhaBwdDQDKDVSpec Spec>
+template <auto Spec>
 using AccumulatorOf = Accumulator<Spec.mode, Spec.is_deterministic>;
 
 /// Computes one tile of dK and of dV.
-template <FmhaBwdDQDKDVSpec Spec>
+template <auto Spec>
 class GradientTile {
 public:
     static constexpr BackwardTiles kTiles = backwardTiles(Spec);
@@ -53,8 +53,8 @@ public:
 
     ROCM_CK_DEVICE void run() {
         // DBIAS needs its zeros where the mask hides whole tiles.
-        const Range seeing = Spec.has_bias_grad ? Range{0, scoring_.queries.length}
-                                                : scoring_.queriesOf(key_, kKeys);
+        const Range seeing =
+            hasBiasGrad() ? Range{0, scoring_.queries.length} : scoring_.queriesOf(key_, kKeys);
         if (seeing.begin < seeing.end && args_.heads_per_key_head > 0)
             walk({seeing.begin & -kQueries, seeing.end});
         store();
@@ -73,6 +73,10 @@ private:
     using KeySums = Product<Spec.dtype, Dim3{kKeys, kHead, kQueries}, kThreads / kLanes>;
     using QuerySums = Product<Spec.dtype, Dim3{kQueries, kHead, kKeys}, kThreads / kLanes>;
     static_assert(KeySums::kAccumulatorThreads == kThreads, "every wave holds a part of dK and dV");
+
+    ROCM_CK_DEVICE bool hasBiasGrad() const {
+        return Spec.has_bias_grad && (!kIsGeneral<Spec> || args_.d_bias.rows.ptr != nullptr);
+    }
 
     ROCM_CK_DEVICE KeyTile kTile() const { return tileAt<KeyTile>(lds_, 0); }
     ROCM_CK_DEVICE KeyTile vTile() const { return tileAt<KeyTile>(lds_, 1); }
@@ -147,7 +151,7 @@ private:
                 if constexpr (!kHasLargeTiles)
                     prefetch();
                 addProducts(step.corner, stage.index);
-                if constexpr (Spec.has_bias_grad)
+                if (hasBiasGrad())
                     scoring_.template fillTile<Stored<Spec.dtype>, kQueries, kKeys, kThreads>(
                         args_.d_bias, step.corner,
                         [&](int row, int col) { return dsAt(row, col); });
@@ -204,6 +208,10 @@ private:
     ROCM_CK_DEVICE Scores makeScores(Corner corner, int stage) const {
         Scores p;
         Scores ds;
+        if constexpr (kIsGeneral<Spec>) {
+            p.unhoistCols();
+            ds.unhoistCols();
+        }
         multiply(p, qTile(stage), kTile());
         multiply(ds, doTile(stage), vTile());
         float lse[Scores::kRows];
@@ -226,6 +234,16 @@ private:
         });
         if constexpr (Spec.has_dropout)
             storeSums(p, pTile());
+        // Multiplying anew takes no registers from kernels that have no cap.
+        if (scoring_.softcap() > 0) {
+            Scores products;
+            multiply(products, qTile(stage), kTile());
+            products.wait();
+            forEachSum(ds, [&](int i, int j, float& gradient) {
+                const float capped = scoring_.capped(products.get(i, j));
+                gradient *= 1 - capped * capped;
+            });
+        }
         return ds;
     }
 
@@ -274,6 +292,8 @@ private:
         };
         if (takesPart<QuerySums, kThreads>()) {
             QuerySums dq;
+            if constexpr (kIsGeneral<Spec>)
+                dq.unhoistCols();
             multiply(dq, dsTile(), kTile().transposed());
             if constexpr (kIsAsync)
                 addToKeySums();
@@ -311,6 +331,10 @@ private:
     ROCM_CK_DEVICE float undrop() const { return Spec.has_dropout ? args_.undrop : 1; }
 
     ROCM_CK_DEVICE void store() {
+        if constexpr (kIsGeneral<Spec>) {
+            dk_.unhoistCols();
+            dv_.unhoistCols();
+        }
         forEachSum(dk_, [&](int, int, float& sum) { sum *= args_.scale * dsUnit(); });
         if constexpr (Spec.has_dropout || kRescales)
             forEachSum(dv_, [&](int, int, float& sum) { sum *= undrop() / (1 << kLift); });
@@ -336,16 +360,16 @@ private:
     KeySums dv_;
 };
 
-} // namespace fmha
-
-template <FmhaBwdDQDKDVSpec Spec>
-struct KernelFor<Spec> {
-    using Tile = fmha::GradientTile<Spec>;
-    static constexpr KernelShape kShape{Spec.block_size, fmha::kLanes,
-                                        Tile::kTiles.bytes(Spec.hdim_q), 2};
+template <auto Spec>
+struct BackwardKernel {
+    using Tile = GradientTile<Spec>;
+    static constexpr KernelShape kShape{Spec.block_size, kLanes, Tile::kTiles.bytes(Spec.hdim_q),
+                                        2};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const fmha::BackwardParameters& args, char* lds) {
+    ROCM_CK_DEVICE static void run(const BackwardParameters& args, char* lds) {
+        if constexpr (Pass == 0 && kIsGeneral<Spec>)
+            sumSinkGradient(args, lds);
         if constexpr (Pass == 0)
             prepareRows(args, lds);
         else
@@ -355,13 +379,38 @@ struct KernelFor<Spec> {
 private:
     static constexpr int kRows = detail::fmha::kAccumulatorRows;
 
+    /// One workgroup takes all rows of a head, so that their order is fixed.
+    ROCM_CK_DEVICE static void sumSinkGradient(const BackwardParameters& args, char* lds) {
+        const int head = blockIndex(1);
+        if (args.d_sinks.ptr == nullptr || blockIndex(0) + blockIndex(2) > 0 ||
+            head >= args.heads_q)
+            return;
+        float sum = 0;
+#pragma nounroll
+        for (int sequence = 0; sequence < args.queries.count; ++sequence) {
+            const Scoring<Spec> scoring(args, sequence);
+            const float sink = scoring.sinkOf(head);
+            const auto lse = rowsOf<const float>(args.lse, scoring.queries, head);
+            const auto row_sums = rowsOf<const float>(args.row_sums, scoring.queries, head);
+#pragma nounroll
+            for (int row = threadIndex(); row < scoring.queries.length; row += Spec.block_size)
+                sum -= sink == -kInfinity ? 0 : exponential(sink - *lse[row]) * *row_sums[row];
+        }
+        rowwise::Team<Spec.block_size> all(__builtin_ctz(Spec.block_size), lds);
+        sum = all.reduce(sum, rowwise::Plus{}) * args.keep_probability;
+        if (threadIndex() == 0)
+            static_cast<float*>(
+                const_cast<void*>(args.d_sinks.ptr))[head * args.d_sinks.strides[0]] = sum;
+        barrier();
+    }
+
     /// Clears DQ_ACC, and measures the rows whose log-sum-exp is too coarse.
-    ROCM_CK_DEVICE static void prepareRows(const fmha::BackwardParameters& args, char* lds) {
+    ROCM_CK_DEVICE static void prepareRows(const BackwardParameters& args, char* lds) {
         constexpr int kRun = Spec.pad_hdim_q == 1 ? 1 : 4;
         const auto [sequence, tile] =
-            fmha::Sequences<Spec.mode>{args.queries}.template find<kRows>(blockIndex());
-        const fmha::Scoring<Spec> scoring(args, sequence);
-        const fmha::AccumulatorOf<Spec> accumulator{args.d_q};
+            Sequences<Spec.mode>{args.queries}.template find<kRows>(blockIndex());
+        const Scoring<Spec> scoring(args, sequence);
+        const AccumulatorOf<Spec> accumulator{args.d_q};
         const int first = tile * kRows;
         const int count = smaller(kRows, scoring.queries.length - first);
         if (count <= 0 || blockIndex(1) >= args.heads_q)
@@ -369,7 +418,7 @@ private:
         for (int split = accumulator.splits() - 1; split >= 0; --split) {
             const auto rows =
                 accumulator.rows(sequence, scoring.queries, blockIndex(1), split).from(first);
-            fmha::forEachOwnRun<Spec.block_size, Spec.hdim_q, kRun>(
+            forEachOwnRun<Spec.block_size, Spec.hdim_q, kRun>(
                 count, args.hdim_q, [&](int row, int col) {
                     storeVector<kRun>(rows[row] + col, Vector<float, kRun>{});
                 });
@@ -377,24 +426,26 @@ private:
         if constexpr (Spec.bias_type == FmhaBiasType::ELEMENTWISE) {
 #pragma nounroll
             for (int row = 0; row < count && args.statistics.ptr != nullptr; row += Tile::kQueries)
-                fmha::RowStatistics<Spec, typename Tile::Scores>::measure(
-                    args, scoring, blockIndex(1), first + row, lds);
+                RowStatistics<Spec, typename Tile::Scores>::measure(args, scoring, blockIndex(1),
+                                                                    first + row, lds);
         }
     }
 
-    ROCM_CK_DEVICE static void addGradients(const fmha::BackwardParameters& args, char* lds) {
+    ROCM_CK_DEVICE static void addGradients(const BackwardParameters& args, char* lds) {
         constexpr int kParts = Spec.block_n0 / Tile::kKeys;
-        const int splits = fmha::AccumulatorOf<Spec>{args.d_q}.splits();
-        const int split = Spec.is_deterministic ? blockIndex() : 0;
+        const bool is_deterministic =
+            kIsGeneral<Spec> ? args.is_deterministic : Spec.is_deterministic;
+        const int splits = AccumulatorOf<Spec>{args.d_q}.splits();
+        const int split = is_deterministic ? blockIndex() : 0;
         if (split >= splits)
             return;
         const auto [sequence, tile] =
-            Spec.is_deterministic
-                ? fmha::TileOfSequence{blockIndex(2), split}
-                : fmha::Sequences<Spec.mode>{args.keys}.template find<Spec.block_n0>(blockIndex());
-        const fmha::Scoring<Spec> scoring(args, sequence);
+            is_deterministic
+                ? TileOfSequence{blockIndex(2), split}
+                : Sequences<Spec.mode>{args.keys}.template find<Spec.block_n0>(blockIndex());
+        const Scoring<Spec> scoring(args, sequence);
 #pragma nounroll
-        for (int part = 0; Spec.is_deterministic || part < kParts; ++part) {
+        for (int part = 0; is_deterministic || part < kParts; ++part) {
             const int key =
                 (tile + part / kParts * splits) * Spec.block_n0 + part % kParts * Tile::kKeys;
             if (key >= scoring.keys.length)
@@ -403,5 +454,13 @@ private:
         }
     }
 };
+
+} // namespace fmha
+
+template <FmhaBwdDQDKDVSpec Spec>
+struct KernelFor<Spec> : fmha::BackwardKernel<Spec> {};
+
+template <FmhaBwdGeneralSpec Spec>
+struct KernelFor<Spec> : fmha::BackwardKernel<Spec> {};
 
 } // namespace rocm_ck::device

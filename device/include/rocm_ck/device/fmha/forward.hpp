@@ -8,7 +8,7 @@
 #include <rocm_ck/device/fmha/scores.hpp>
 #include <rocm_ck/device/fmha/specialized_forward.hpp>
 #include <rocm_ck/device/fmha/tiles.hpp>
-#include <rocm_ck/ops/fmha_fwd/spec.hpp>
+#include <rocm_ck/ops/fmha_fwd/general_spec.hpp>
 
 namespace rocm_ck::device {
 namespace fmha {
@@ -40,7 +40,7 @@ constexpr ForwardTiles forwardTiles(const FmhaFwdSpec& spec) {
 }
 
 /// Computes one tile of O.
-template <FmhaFwdSpec Spec>
+template <auto Spec>
 class ForwardTile {
 public:
     static constexpr ForwardTiles kTiles = forwardTiles(Spec);
@@ -116,6 +116,10 @@ private:
             tile::Counter{range.begin, range.end, kKeys}, keys,
             [&](tile::Counter key, tile::Stage stage, auto prefetch) {
                 Scores scores;
+                if constexpr (kIsGeneral<Spec>) {
+                    scores.unhoistCols();
+                    out_.unhoistCols();
+                }
                 multiply(scores, q_tile, kTile(stage.index));
                 prefetch();
                 v_copy.load(vTile<false>(stage.index), scoring_.valueRows(keys.key_head, key.at));
@@ -160,25 +164,19 @@ private:
     OnlineSoftmax<Spec, Out::kRows> softmax_{scoring_};
 };
 
-} // namespace fmha
-
-template <FmhaFwdSpec Spec>
-    requires(Spec.specialized)
-struct KernelFor<Spec> : fmha::SpecializedForward<Spec> {};
-
-template <FmhaFwdSpec Spec>
-struct KernelFor<Spec> {
-    using Tile = std::conditional_t<fmha::keepsInRegisters(Spec), fmha::RegisterForwardTile<Spec>,
-                                    fmha::ForwardTile<Spec>>;
-    static constexpr KernelShape kShape{Tile::kThreads, fmha::kLanes, Tile::kLdsBytes};
+template <auto Spec>
+struct ForwardKernel {
+    using Tile =
+        std::conditional_t<keepsInRegisters(Spec), RegisterForwardTile<Spec>, ForwardTile<Spec>>;
+    static constexpr KernelShape kShape{Tile::kThreads, kLanes, Tile::kLdsBytes};
 
     template <int Pass>
-    ROCM_CK_DEVICE static void run(const fmha::ForwardParameters& args, char* lds) {
+    ROCM_CK_DEVICE static void run(const ForwardParameters& args, char* lds) {
         // Under a causal mask the last rows have the most work, so they start first.
         const auto [sequence, tile] =
-            fmha::Sequences<Spec.mode>{args.queries}.template find<Spec.block_m0>(args.workgroups -
-                                                                                  1 - blockIndex());
-        const fmha::Scoring<Spec> scoring(args, sequence);
+            Sequences<Spec.mode>{args.queries}.template find<Spec.block_m0>(args.workgroups - 1 -
+                                                                            blockIndex());
+        const Scoring<Spec> scoring(args, sequence);
 #pragma nounroll
         for (int part = 0; part < Spec.block_m0; part += Tile::kQueries) {
             const int query = tile * Spec.block_m0 + part;
@@ -190,5 +188,17 @@ struct KernelFor<Spec> {
         }
     }
 };
+
+template <auto Spec>
+using AnyForwardKernel =
+    std::conditional_t<Spec.specialized, SpecializedForward<Spec>, ForwardKernel<Spec>>;
+
+} // namespace fmha
+
+template <FmhaFwdSpec Spec>
+struct KernelFor<Spec> : fmha::AnyForwardKernel<Spec> {};
+
+template <FmhaFwdGeneralSpec Spec>
+struct KernelFor<Spec> : fmha::AnyForwardKernel<Spec> {};
 
 } // namespace rocm_ck::device

@@ -21,9 +21,8 @@ struct KernelFor<Spec> {
         const auto d_out = fmha::rowsOf<const Element>(args.d_out, queries, blockIndex(1));
         const auto sums = fmha::rowsOf<float>(args.sums, queries, blockIndex(1));
         const int cols = Spec.pad_hdim_v ? args.hdim : Spec.hdim_v;
-        const bool whole =
-            !Spec.pad_hdim_v || (cols == Spec.hdim_v && fmha::movesVectors(out, cols) &&
-                                 fmha::movesVectors(d_out, cols));
+        const bool has_vectors =
+            !Spec.pad_hdim_v || (fmha::movesVectors(out, cols) && fmha::movesVectors(d_out, cols));
         const int part = threadIndex() % kParts;
         const int end = smaller((tile + 1) * Spec.block_size, queries.length);
 #pragma nounroll
@@ -31,9 +30,11 @@ struct KernelFor<Spec> {
             const int row = first + threadIndex() / kParts;
             const bool inside = !Spec.pad_seqlen_q || row < end;
             float sum = 0;
-            if (inside)
-                sum = whole ? dotOfVectors(out[row], d_out[row], part)
-                            : dotOfElements(out[row], d_out[row], part, cols);
+            if (inside && has_vectors)
+                sum = cols == Spec.hdim_v ? dotOfVectors(out[row], d_out[row], part, Spec.hdim_v)
+                                          : dotOfVectors(out[row], d_out[row], part, cols);
+            else if (inside)
+                sum = dotOfElements(out[row], d_out[row], part, cols);
             for (int distance = 1; distance < kParts; distance *= 2)
                 sum += shuffle<kLanes>(sum, threadIndex() % kLanes ^ distance);
             if (inside && part == 0)
@@ -47,10 +48,13 @@ private:
     static constexpr int kParts = 4;
     static constexpr int kRun = 8;
 
-    ROCM_CK_DEVICE static float dotOfVectors(const Element* a, const Element* b, int part) {
+    ROCM_CK_DEVICE static float dotOfVectors(const Element* a, const Element* b, int part,
+                                             int cols) {
         float sum = 0;
-        for (int step = 0; step < Spec.hdim_v / (kParts * kRun); ++step) {
+        for (int step = 0; step * kParts * kRun < cols; ++step) {
             const int col = (step * kParts + part) * kRun;
+            if (cols % (kParts * kRun) != 0 && col >= cols)
+                break;
             const auto products = widenVector<Spec.dtype>(loadVector<kRun>(a + col)) *
                                   widenVector<Spec.dtype>(loadVector<kRun>(b + col));
             unrolled<kRun>([&](int i) { sum += products[i]; });

@@ -52,11 +52,19 @@ public:
             const SoftmaxRow& row = rows_[i];
             const float total = out.reduceRow(row.total, [](float a, float b) { return a + b; });
             factor[i] = total == 0 ? 0 : reciprocal(total * scoring_.keepProbability());
+            float peak = roundedProduct(row.largest, scoring_.naturalScale());
+            float weights = row.unlifted(total);
+            if (const float sink = scoring_.sinkOf(head); sink != -kInfinity) {
+                const float higher = __builtin_fmaxf(peak, sink);
+                const float own = weights * exponential(peak - higher);
+                weights = own + exponential(sink - higher);
+                factor[i] *= own * reciprocal(weights);
+                peak = higher;
+            }
             const int query = first_query + out.row(i);
             if (lse.ptr != nullptr && out.col(0) == 0 && query < scoring_.queries.length)
                 *rowsOf<float>(lse, scoring_.queries, head)[query] =
-                    roundedProduct(row.largest, scoring_.naturalScale()) +
-                    logarithm2(row.unlifted(total)) * (1 / kLog2E);
+                    peak + logarithm2(weights) * (1 / kLog2E);
         });
         forEachSum(out, [&](int i, int, float& sum) { sum *= factor[i]; });
     }

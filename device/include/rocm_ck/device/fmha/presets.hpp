@@ -1,8 +1,8 @@
 // The attention operations that are shipped. Each is a forward kernel and a main backward kernel.
 #pragma once
 
-#include <rocm_ck/ops/fmha_bwd/dqdkdv_spec.hpp>
-#include <rocm_ck/ops/fmha_fwd/spec.hpp>
+#include <rocm_ck/ops/fmha_bwd/general_spec.hpp>
+#include <rocm_ck/ops/fmha_fwd/general_spec.hpp>
 
 namespace rocm_ck::presets {
 
@@ -27,6 +27,14 @@ inline constexpr AttentionOptions kBiasGrad{.bias = FmhaBiasType::ELEMENTWISE, .
 inline constexpr AttentionOptions kAlibi{.bias = FmhaBiasType::ALIBI};
 inline constexpr AttentionOptions kDropout{.dropout = true};
 inline constexpr AttentionOptions kDeterministic{.deterministic = true};
+
+/// For general kernels. Without a tensor of biases and dropout, forward has faster loops.
+inline constexpr AttentionOptions kMostOptions{
+    8, FmhaMaskType::GENERIC, FmhaMode::GROUP, FmhaBiasType::ALIBI, true, false, true};
+inline constexpr AttentionOptions kAllOptions{
+    8, FmhaMaskType::GENERIC, FmhaMode::GROUP, FmhaBiasType::ELEMENTWISE, true, true, true};
+inline constexpr AttentionOptions kAnything{
+    1, FmhaMaskType::GENERIC, FmhaMode::GROUP, FmhaBiasType::ELEMENTWISE, true, true, true};
 
 /// With small heads, smaller tiles let several workgroups share a compute unit of an H100.
 consteval FmhaFwdSpec forward(DataType dtype, int hdim, AttentionOptions options = {}) {

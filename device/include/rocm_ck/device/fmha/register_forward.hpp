@@ -52,7 +52,7 @@ private:
 };
 
 /// Computes one tile of O. Each lane has one query.
-template <FmhaFwdSpec Spec>
+template <auto Spec>
 class RegisterForwardTile {
 public:
     static constexpr int kQueries = 128;

@@ -14,7 +14,7 @@ ROCM_CK_DEVICE bool isCoarse(float lse) {
 }
 
 /// `Scores` is the main pass's product, so that both passes round the scores alike.
-template <FmhaBwdDQDKDVSpec Spec, class Scores>
+template <auto Spec, class Scores>
 class RowStatistics {
     static constexpr int kQueries = Scores::kBlock.m;
     static constexpr int kKeys = Scores::kBlock.n;
@@ -51,6 +51,8 @@ public:
         barrier();
         if (threadIndex() < rows) {
             Terms all;
+            if constexpr (kIsGeneral<Spec>)
+                all.join({scoring.sinkOf(head), 1});
             for (int wave = 0; wave < Scores::kWaves.n; ++wave)
                 all.join(of_waves[wave * kQueries + threadIndex()]);
             float* to =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rocm_ck/device/fmha/tiles.hpp>
+#include <rocm_ck/device/primitives/bulk.hpp>
 #include <rocm_ck/ops/fmha/dropout.hpp>
 #include <rocm_ck/ops/fmha/scores.hpp>
 
@@ -36,6 +37,10 @@ struct Corner {
     int key;
 };
 
+/// Whether the options in a spec are only those that its kernel can be given.
+template <auto Spec>
+inline constexpr bool kIsGeneral = requires { decltype(Spec)::kIsGeneral; };
+
 /// The scores of one sequence.
 template <auto Spec>
 class Scoring {
@@ -44,8 +49,6 @@ class Scoring {
     static constexpr bool kHasMask = Spec.mask_type != FmhaMaskType::NO_MASK;
 
 public:
-    static constexpr bool kHasBias = Spec.bias_type != FmhaBiasType::NONE;
-
     const int sequence;
     const Span queries;
     const Span keys;
@@ -81,22 +84,52 @@ public:
                 smaller(first + count - diagonal_ + args_.window_left, queries.length)};
     }
 
+    ROCM_CK_DEVICE FmhaBiasType biasType() const {
+        return kIsGeneral<Spec> ? args_.bias_type : Spec.bias_type;
+    }
+    ROCM_CK_DEVICE float softcap() const { return kIsGeneral<Spec> ? args_.softcap : 0; }
+    ROCM_CK_DEVICE bool dropsOut() const {
+        return Spec.has_dropout && (!kIsGeneral<Spec> || args_.keep_probability < 1);
+    }
+
+    /// One more score in each row of a head, whose value is zero.
+    ROCM_CK_DEVICE float sinkOf(int head) const {
+        if (!kIsGeneral<Spec> || args_.sinks.ptr == nullptr)
+            return -kInfinity;
+        return static_cast<const float*>(args_.sinks.ptr)[head * args_.sinks.strides[0]];
+    }
+
+    /// A product's score, as a fraction of the cap.
+    ROCM_CK_DEVICE float capped(float product) const {
+        return hyperbolicTangent(product * (args_.scale * reciprocal(args_.softcap)));
+    }
+
     /// What is left to multiply a finished score by. Without a bias that joins the subtraction of
     /// the row's maximum, and costs nothing.
-    ROCM_CK_DEVICE float naturalScale() const { return kHasBias ? 1 : args_.scale; }
+    ROCM_CK_DEVICE float naturalScale() const {
+        return biasType() != FmhaBiasType::NONE || softcap() > 0 ? 1 : args_.scale;
+    }
     /// The same, to make it an exponent of 2.
     ROCM_CK_DEVICE float exponentScale() const { return naturalScale() * kLog2E; }
 
-    /// Adds the bias to a tile of `TileRows` x `TileCols` products, and masks it.
+    /// Caps a tile of `TileRows` x `TileCols` products, adds the bias, and masks it.
     template <int TileRows, int TileCols, class Sums>
     ROCM_CK_DEVICE void finish(Sums& scores, Corner corner) const {
+        if (softcap() > 0) {
+            keepBranch();
+            forEachSum(scores, [&](int, int, float& score) { score = softcap() * capped(score); });
+        }
+        const float scale = softcap() > 0 ? 1 : args_.scale;
         if constexpr (Spec.bias_type == FmhaBiasType::ELEMENTWISE)
-            addBias(scores, corner);
-        if constexpr (Spec.bias_type == FmhaBiasType::ALIBI)
-            addAlibi(scores, corner);
+            if (biasType() == FmhaBiasType::ELEMENTWISE)
+                addBias(scores, anew(corner), scale);
+        if constexpr (kIsGeneral<Spec> || Spec.bias_type == FmhaBiasType::ALIBI)
+            if (biasType() == FmhaBiasType::ALIBI)
+                addAlibi(scores, anew(corner), scale);
         if (keysOf(corner.query + TileRows - 1, 1).begin <= corner.key &&
             keysOf(corner.query, 1).end >= corner.key + TileCols)
             return;
+        corner = anew(corner);
         forEachSum(scores, [&](int i, int j, float& score) {
             const Range seen = keysOf(corner.query + scores.row(i), 1);
             const auto width = static_cast<unsigned>(larger(seen.end - seen.begin, 0));
@@ -112,12 +145,16 @@ public:
     /// Zeroes the dropped probabilities, after calling `visit(i, j, probability, kept)` for each.
     template <class Sums, class Visit>
     ROCM_CK_DEVICE void dropOut(Sums& probabilities, Corner corner, Visit&& visit) const {
+        if (!dropsOut())
+            return forEachSum(probabilities, [&](int i, int j, float probability) {
+                [[clang::always_inline]] visit(i, j, probability, true);
+            });
+        corner = anew(corner);
         const DropoutStream stream(args_.seed, args_.offset, sequence, corner.head);
         forEachSum(probabilities, [&](int i, int j, float& probability) {
-            const bool kept = !Spec.has_dropout ||
-                              DropoutStream::keeps(stream.draw(corner.query + probabilities.row(i),
-                                                               corner.key + probabilities.col(j)),
-                                                   keepProbability());
+            const bool kept = DropoutStream::keeps(
+                stream.draw(corner.query + probabilities.row(i), corner.key + probabilities.col(j)),
+                keepProbability());
             [[clang::always_inline]] visit(i, j, probability, kept);
             probability = kept ? probability : 0;
         });
@@ -126,7 +163,7 @@ public:
     /// Fills a tile of RANDVAL, if there is one. Drawing again keeps this out of the fast path.
     template <int TileRows, int TileCols, int Threads>
     ROCM_CK_DEVICE void recordDraws(Corner corner) const {
-        if (!Spec.has_dropout || args_.draws.rows.ptr == nullptr)
+        if (!Spec.has_dropout || kIsGeneral<Spec> || args_.draws.rows.ptr == nullptr)
             return;
         const DropoutStream stream(args_.seed, args_.offset, sequence, corner.head);
         fillTile<std::uint8_t, TileRows, TileCols, Threads>(
@@ -138,6 +175,7 @@ public:
     /// Writes `element(row, col)` to a tile of a tensor that has an element for each score.
     template <class T, int TileRows, int TileCols, int Threads, class Make>
     ROCM_CK_DEVICE void fillTile(const ScoreView& tensor, Corner corner, Make&& element) const {
+        corner = anew(corner);
         const auto rows = rowsOf<T>(tensor.rows, queries, corner.head).from(corner.query);
         forEachOwnRun<Threads, TileCols, 1>(
             smaller(TileRows, queries.length - corner.query),
@@ -147,9 +185,20 @@ public:
     }
 
 private:
+    /// A general kernel has no registers for what each of its options could work out before the
+    /// main loop. This hides from the compiler that half of a corner never changes.
+    ROCM_CK_DEVICE static Corner anew(Corner corner) {
+        const auto hidden = [](int value) __attribute__((always_inline)) {
+            return __builtin_bit_cast(int, settled(__builtin_bit_cast(float, unhoisted(value))));
+        };
+        if constexpr (kIsGeneral<Spec>)
+            return {corner.head, hidden(corner.query), hidden(corner.key)};
+        return corner;
+    }
+
     /// Scores outside the sequence count for nothing, so they read the nearest bias inside it.
     template <class Sums>
-    ROCM_CK_DEVICE void addBias(Sums& scores, Corner corner) const {
+    ROCM_CK_DEVICE void addBias(Sums& scores, Corner corner, float scale) const {
         const ScoreView& tensor = args_.bias;
         const auto rows = rowsOf<const Element>(tensor.rows, queries, corner.head);
         const int last_key = smaller(keys.length, tensor.keys) - 1;
@@ -159,18 +208,18 @@ private:
             const Element* row = rows[smaller(corner.query + scores.row(i), queries.length - 1)];
             const Element bias =
                 row[smaller(corner.key + scores.col(j), last_key) * tensor.key_stride];
-            score = __builtin_fmaf(score, args_.scale, widen<Spec.dtype>(bias));
+            score = __builtin_fmaf(score, scale, widen<Spec.dtype>(bias));
         });
     }
 
     template <class Sums>
-    ROCM_CK_DEVICE void addAlibi(Sums& scores, Corner corner) const {
+    ROCM_CK_DEVICE void addAlibi(Sums& scores, Corner corner, float scale) const {
         const Heads& tensor = args_.bias.rows;
         const float slope = pointerOf<const float>(
             tensor)[sequence * tensor.strides[0] + corner.head * tensor.strides[1]];
         forEachSum(scores, [&](int i, int j, float& score) {
             const int past = corner.key - corner.query - diagonal_ - scores.row(i) + scores.col(j);
-            score = score * args_.scale - slope * __builtin_fabsf(static_cast<float>(past));
+            score = score * scale - slope * __builtin_fabsf(static_cast<float>(past));
         });
     }
 

@@ -63,33 +63,28 @@ struct TileOfSequence {
 };
 
 /// How one tensor's rows divide into sequences. The host cannot check the lists, so whatever they
-/// hold is kept within the tensor.
+/// hold is kept within the tensor. Without them, a general kernel has a batch.
 template <FmhaMode Mode>
 struct Sequences {
     const detail::fmha::SequenceList& list;
 
     ROCM_CK_DEVICE Span operator[](int sequence) const {
-        if constexpr (Mode == FmhaMode::BATCH) {
+        if (Mode == FmhaMode::BATCH || list.starts == nullptr)
             return {sequence, 0, list.rows};
-        } else {
-            const int room = larger(startOf(sequence + 1) - startOf(sequence), 0);
-            return {0, startOf(sequence),
-                    list.lengths != nullptr ? clamped(list.lengths[sequence], 0, room) : room};
-        }
+        const int room = larger(startOf(sequence + 1) - startOf(sequence), 0);
+        return {0, startOf(sequence),
+                list.lengths != nullptr ? clamped(list.lengths[sequence], 0, room) : room};
     }
 
     /// Undoes tilesAcross() for the workgroup at `x` in the grid.
     template <int Tile>
     ROCM_CK_DEVICE TileOfSequence find(int x) const {
-        if constexpr (Mode == FmhaMode::BATCH) {
+        if (Mode == FmhaMode::BATCH || list.starts == nullptr)
             return {blockIndex(2), x};
-        } else {
-            const int low =
-                lastWhere(list.count, [&](int s) { return startOf(s) / Tile + s <= x; });
-            // Rows before the first sequence belong to none.
-            const int tile = x - (startOf(low) / Tile + low);
-            return {low, tile >= 0 ? tile : list.rows / Tile + 1};
-        }
+        const int low = lastWhere(list.count, [&](int s) { return startOf(s) / Tile + s <= x; });
+        // Rows before the first sequence belong to none.
+        const int tile = x - (startOf(low) / Tile + low);
+        return {low, tile >= 0 ? tile : list.rows / Tile + 1};
     }
 
     ROCM_CK_DEVICE int startOf(int sequence) const {

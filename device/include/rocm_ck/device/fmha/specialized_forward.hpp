@@ -10,7 +10,7 @@
 
 namespace rocm_ck::device::fmha {
 
-template <FmhaFwdSpec Spec>
+template <auto Spec>
 class SpecializedForward {
     static constexpr int kQueries = Spec.block_m0;
     static constexpr int kKeys = Spec.block_n0;

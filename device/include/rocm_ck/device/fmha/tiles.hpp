@@ -119,7 +119,9 @@ constexpr tile::Staging stagingFor(int hdim, int pad, bool has_vacant_stage) {
 template <class Tile, int Pad, int Threads, bool HasVacantStage = true>
 using HeadCopy =
     tile::TileCopy<HeadSource<Tile::kType, Pad>, Tile,
-                   tile::CopyOptions{Threads, stagingFor(Tile::kCols, Pad, HasVacantStage)}>;
+                   tile::CopyOptions{.threads = Threads,
+                                     .staging = stagingFor(Tile::kCols, Pad, HasVacantStage),
+                                     .is_rare = Pad == 1 && Tile::kCols == 256}>;
 
 /// Copies a tile from LDS to rows of a head.
 template <int Pad, int Threads, class Tile>

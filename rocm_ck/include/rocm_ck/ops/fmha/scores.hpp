@@ -166,6 +166,10 @@ struct ScoreParameters {
     int heads_per_key_head;
     int window_left, window_right; ///< never negative
     bool is_top_left;
+    // Only general kernels read these.
+    FmhaBiasType bias_type = FmhaBiasType::NONE;
+    float softcap = 0;
+    StridedView<1> sinks{};
 };
 
 inline ScoreParameters lowerScores(FmhaMaskType mask, const Args& args,

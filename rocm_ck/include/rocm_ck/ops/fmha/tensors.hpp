@@ -65,6 +65,8 @@ struct AttentionTable : FamilyTable {
     }
 };
 
+inline bool hasTensor(const Args& args, int slot) { return at(args.tensors, slot).ptr != nullptr; }
+
 /// 1 unless every row of these tensors begins on a multiple of 16 bytes.
 inline long_index_t anyUnaligned(const Args& args, std::initializer_list<int> slots,
                                  unsigned element_bytes = 2) {

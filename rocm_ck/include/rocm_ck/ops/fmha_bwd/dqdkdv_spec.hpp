@@ -124,6 +124,9 @@ struct BackwardParameters : ScoreParameters {
     AccumulatorView d_q;
     float undrop;
     int heads_q;
+    // Only general kernels read these.
+    bool is_deterministic = false;
+    StridedView<1> d_sinks{};
 };
 
 } // namespace detail::fmha
@@ -133,7 +136,7 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
     using Spec = FmhaBwdDQDKDVSpec;
     static constexpr std::string_view name = "fmha_bwd_dqdkdv";
     static constexpr std::string_view spec_type = "FmhaBwdDQDKDVSpec";
-    static constexpr int contract = 2;
+    static constexpr int contract = 3;
     static constexpr int args_contract = 1;
     using Problem = FmhaProblem;
 

@@ -87,7 +87,7 @@ struct Family<FmhaFwdSpec> : DeclaredFamily<FmhaFwdSpec> {
     using Problem = FmhaProblem;
     static constexpr std::string_view name = "fmha_fwd";
     static constexpr std::string_view spec_type = "FmhaFwdSpec";
-    static constexpr int contract = 2;
+    static constexpr int contract = 3;
     static constexpr int args_contract = 1;
 
     template <class Visit>

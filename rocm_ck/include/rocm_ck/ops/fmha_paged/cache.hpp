@@ -92,8 +92,6 @@ struct CacheTable : FamilyTable {
     }
 };
 
-inline bool hasTensor(const Args& args, int slot) { return at(args.tensors, slot).ptr != nullptr; }
-
 /// A question about kernels has shapes without any addresses.
 inline bool hasList(const Args& args, int slot) {
     return hasTensor(args, slot) ||
