@@ -106,6 +106,8 @@ struct Accumulator {
 
     ROCM_CK_DEVICE Rows<float> rows(int sequence, Span queries, int head, int split) const {
         long_index_t offset = split * view.split_stride;
+        if constexpr (Deterministic && Mode == FmhaMode::GROUP)
+            offset = perLane(offset);
         if (Deterministic && Mode == FmhaMode::GROUP && view.offsets != nullptr) {
             offset += view.offsets[sequence];
             queries.first = 0;
