@@ -1,6 +1,7 @@
 rocm_ck_add_kernels(random_attention SOURCES random_attention.hip TARGETS cpu
     COMPILE_OPTIONS -Wall -Wextra -Werror)
 rocm_ck_shell_test(attention.random_specs random_specs.sh)
+rocm_ck_shell_test(attention.paged_lane_layouts paged_lanes.sh)
 
 add_executable(attention_tests attention_test.cpp decoding_test.cpp)
 target_link_libraries(attention_tests PRIVATE rocm_ck_checks GTest::gtest_main GTest::gmock)
