@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import Any
 
 SYMBOL = r"_Z14rocm_ck_kernelILm(\d+)ELi(\d+)E"
-ATTENTION_PRODUCTS = ("fmha_fwd", "fmha_bwd_dqdkdv")
+ATTENTION_BACKWARD = ("fmha_bwd_dqdkdv", "fmha_bwd_general")
+ATTENTION_PRODUCTS = ("fmha_fwd", "fmha_fwd_general", "fmha_fwd_paged", *ATTENTION_BACKWARD)
 STREAMING = ("rowwise", "reduce", "block_quant", "embedding", "moe_smoothquant", "fused_moe_gemm")
 AMD_NAMES = {"FP32": "f32", "FP16": "f16", "BF16": "bf16", "I8": "iu?8"}
 NVDISASM = shutil.which("nvdisasm") or shutil.which("nvdisasm", path="/usr/local/cuda/bin")
@@ -44,6 +45,8 @@ class Kernel:
     @property
     def dtypes(self) -> tuple[str, str]:
         """Those of the two operands of its products."""
+        if self.family == "fmha_fwd_paged" and self.spec["cache_dtype"] != self.spec["dtype"]:
+            return "FP16", "FP16"
         if self.family != "gemm":
             return self.spec["dtype"], self.spec["dtype"]
         lhs, rhs = self.spec["physical_tensors"][:2]
@@ -61,8 +64,8 @@ class Kernel:
 
     @property
     def main_pass(self) -> int:
-        """This family first clears an accumulator. The others' second passes only add up."""
-        return 1 if self.family == "fmha_bwd_dqdkdv" else 0
+        """These families first clear an accumulator. The others' second passes only add up."""
+        return 1 if self.family in ATTENTION_BACKWARD else 0
 
     @property
     def wide_access(self) -> str | None:
