@@ -4,6 +4,9 @@
 #include "base/uncancellable.hpp"
 #include "object/elf.hpp"
 
+#include <rocm_ck/im2col_map.hpp>
+
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -112,7 +115,8 @@ public:
     }
 
     void encode(int device, std::span<detail::TensorMap> maps) override {
-        if (cuda_.tensorMapEncodeTiled == nullptr || cuda_.launchKernelEx == nullptr)
+        if (cuda_.tensorMapEncodeTiled == nullptr || cuda_.tensorMapEncodeIm2col == nullptr ||
+            cuda_.launchKernelEx == nullptr)
             throw Error(ROCM_CK_RUNTIME_ERROR, "tensor maps need the driver of CUDA 12 or later");
         const InContext scope(*this, device);
         for (detail::TensorMap& encoded : maps) {
@@ -121,6 +125,10 @@ public:
                 continue;
             // The driver numbers unsigned types from one byte, and swizzles from 32 bytes.
             const int type = map.element_bytes == 8 ? 4 : std::countr_zero(map.element_bytes);
+            if (detail::Im2colMap::isIn(map)) {
+                encodeIm2col(detail::Im2colMap::unpack(map), type, encoded);
+                continue;
+            }
             const int swizzle = std::countr_zero(map.box[0] * map.element_bytes) - 4;
             static constexpr std::array<std::uint32_t, 4> kEveryElement = {1, 1, 1, 1};
             check(cuda_.tensorMapEncodeTiled(
@@ -204,6 +212,23 @@ private:
         const CudaDriver& cuda_;
         int mode_ = kRelaxed;
     };
+
+    void encodeIm2col(const detail::Im2colMap& map, int type, detail::TensorMap& encoded) const {
+        std::array<std::uint64_t, 5> lengths{};
+        std::array<int, 3> lower{};
+        std::array<int, 3> upper{};
+        std::array<std::uint32_t, 5> steps = {1, 1, 1, 1, 1};
+        std::ranges::copy(map.lengths, lengths.begin());
+        std::ranges::copy(map.lower, lower.begin());
+        std::ranges::copy(map.upper, upper.begin());
+        std::copy_n(map.steps.begin(), map.rank - 2, steps.begin() + 1);
+        const int swizzle = std::countr_zero(map.channels * map.element_bytes) - 4;
+        check(cuda_.tensorMapEncodeIm2col(&encoded, type, map.rank, map.ptr, lengths.data(),
+                                          map.strides.data(), lower.data(), upper.data(),
+                                          map.channels, map.pixels, steps.data(), 0, swizzle,
+                                          kPromoteTo128Bytes, 0),
+              "cuTensorMapEncodeIm2col");
+    }
 
     /// A context costs time and device memory, so only devices that are used get one. It is never
     /// released, so two threads that both retain it do no harm.

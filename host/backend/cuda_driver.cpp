@@ -37,6 +37,7 @@ CudaDriver CudaDriver::open() {
     cuda.require("cuLaunchKernel", cuda.launchKernel);
     cuda.find("cuLaunchKernelEx", cuda.launchKernelEx);
     cuda.find("cuTensorMapEncodeTiled", cuda.tensorMapEncodeTiled);
+    cuda.find("cuTensorMapEncodeIm2col", cuda.tensorMapEncodeIm2col);
     cuda.require("cuMemAlloc_v2", cuda.memAlloc);
     cuda.require("cuMemFree_v2", cuda.memFree);
     cuda.require("cuMemcpyHtoD_v2", cuda.memcpyHtoD);

@@ -48,11 +48,15 @@ struct CudaDriver : SharedLibrary {
     Status (*funcSetAttribute)(void*, int, int) = nullptr;
     Status (*launchKernel)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                            unsigned, void*, void**, void**) = nullptr;
-    /// These two came with CUDA 12, as the kernels that need them did. Before, they are null.
+    /// These three came with CUDA 12, as the kernels that need them did. Before, they are null.
     Status (*launchKernelEx)(const LaunchConfig*, void*, void**, void**) = nullptr;
     Status (*tensorMapEncodeTiled)(void*, int, unsigned, const void*, const std::uint64_t*,
                                    const std::uint64_t*, const std::uint32_t*, const std::uint32_t*,
                                    int, int, int, int) = nullptr;
+    Status (*tensorMapEncodeIm2col)(void*, int, unsigned, const void*, const std::uint64_t*,
+                                    const std::uint64_t*, const int*, const int*, std::uint32_t,
+                                    std::uint32_t, const std::uint32_t*, int, int, int,
+                                    int) = nullptr;
     Status (*memAlloc)(void**, std::size_t) = nullptr;
     Status (*memFree)(void*) = nullptr;
     Status (*memcpyHtoD)(void*, const void*, std::size_t) = nullptr;
