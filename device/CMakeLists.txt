@@ -13,6 +13,7 @@ set_property(SOURCE gemm/gemm_f8.hip PROPERTY ROCM_CK_TARGETS
 set_property(SOURCE gemm/gemm_hopper_16.hip gemm/gemm_hopper_8.hip gemm/gemm_hopper_options.hip
     fmha/fmha_fwd_hopper.hip
     PROPERTY ROCM_CK_TARGETS sm_90)
+set_property(SOURCE conv/conv_hopper.hip contraction/contraction_hopper.hip PROPERTY ROCM_CK_TARGETS sm_90)
 
 rocm_ck_add_kernels(rocm_ck SHARE_CODE
     SOURCES ${sources} FILTER "${ROCM_CK_KERNELS}"

@@ -91,7 +91,8 @@ TensorPlan DeclaredKernel::planOf(const TensorEntry& entry, const detail::SizeVa
     if (entry.rank == 0)
         plan.lengths = {static_cast<index_t>(sizes[0])};
     const std::size_t rank = plan.lengths.size();
-    std::size_t inner = entry.layout == Layout::Col ? 0 : rank - 1;
+    // Of images, Col means that the channels come last.
+    std::size_t inner = entry.layout == Layout::Col ? (rank > 2 ? 1 : 0) : rank - 1;
     if (entry.contiguous_dimension >= 0)
         inner = static_cast<std::uint8_t>(entry.contiguous_dimension);
     plan.strides.assign(rank, 1);

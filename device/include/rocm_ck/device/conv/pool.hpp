@@ -1,0 +1,147 @@
+// The pooling kernel. A lane goes through one window for its channels.
+#pragma once
+
+#include <rocm_ck/device/conv/images.hpp>
+#include <rocm_ck/device/export.hpp>
+#include <rocm_ck/ops/conv/pool_spec.hpp>
+
+namespace rocm_ck::device {
+namespace conv {
+
+template <DataType Type, int Width>
+class PoolWindow {
+    using Parameters = detail::conv::PoolParameters;
+    using Floats = Vector<float, Width>;
+
+public:
+    ROCM_CK_DEVICE PoolWindow(const Parameters& args, int window, int channel)
+        : args_(args), position_(args.windows.position(window)), channel_(channel),
+          image_{elementsOf<Type>(args.x), args.x.strides, args.windows, {}, false},
+          corner_(image_.locateWindow(position_)) {
+        corner_.offset += channel * args.x.strides[1];
+    }
+
+    ROCM_CK_DEVICE void storeAverage() const {
+        Floats sums{};
+        forEachTap([&](Floats values, int) { sums += values; });
+        float count = 1;
+        unrolled<3>([&](auto i) {
+            // With ceil_mode a window may reach beyond the padding, which never counts.
+            const detail::WindowAxis& axis = args_.windows.axes[i];
+            const int margin = args_.counts_padding ? -axis.origin : 0;
+            int inside = 0;
+#pragma nounroll
+            for (int tap = 0; tap < axis.taps.value; ++tap)
+                inside += corner_.at[i] + tap * axis.dilation + margin <
+                          static_cast<unsigned>(axis.length + 2 * margin);
+            count *= static_cast<float>(inside);
+        });
+        store(sums * (1 / count));
+    }
+
+    ROCM_CK_DEVICE void storeMaximum() const {
+        Floats most = -__builtin_inff();
+        forEachTap([&](Floats values, int) { most = __builtin_elementwise_maximum(most, values); });
+        store(most);
+    }
+
+    /// Of equal maxima the first counts, but of several NaN the last. A window that has only
+    /// padding gets the index -1.
+    ROCM_CK_DEVICE void storeMaximumAndIndex() const {
+        Floats most = -__builtin_inff();
+        Vector<int, Width> taps = -1;
+        bool is_first = true;
+        forEachTap([&](Floats values, int tap) {
+            unrolled<Width>([&](int i) {
+                const bool wins = is_first || values[i] > most[i] || __builtin_isnan(values[i]);
+                most[i] = wins ? values[i] : most[i];
+                taps[i] = wins ? tap : taps[i];
+            });
+            is_first = false;
+        });
+        store(most);
+        Vector<std::int64_t, Width> indices;
+        unrolled<Width>([&](int i) {
+            const auto place = image_.locateTap(args_.windows.tap(taps[i]), 0);
+            std::int64_t index = 0;
+            unrolled<3>([&](auto axis) {
+                index =
+                    index * args_.windows.axes[axis].length + (corner_.at[axis] + place.at[axis]);
+            });
+            indices[i] = is_first ? -1 : index;
+        });
+        storeVector<Width>(elementsOf<DataType::I64>(args_.indices) +
+                               offsetOf(args_.indices, position_, channel_),
+                           indices);
+    }
+
+private:
+    /// Calls `visit(values, tap)` for those that are not padding, in order.
+    template <class Visit>
+    ROCM_CK_DEVICE void forEachTap(Visit visit) const {
+        constexpr int kAtOnce = 3;
+        const auto& axes = args_.windows.axes;
+        const int across = axes[2].taps.value;
+#pragma nounroll
+        for (int line = 0; line < axes[0].taps.value * axes[1].taps.value; ++line) {
+            int t = line;
+            const int r = axes[1].taps.take(t);
+#pragma nounroll
+            for (int s = 0; s < across; s += kAtOnce) {
+                Vector<Stored<Type>, Width> runs[kAtOnce] = {};
+                bool is_inside[kAtOnce];
+                auto place = image_.locateTap({t, r, s}, 0);
+                unrolled<kAtOnce>([&](int i) {
+                    is_inside[i] = s + i < across && image_.contains(corner_, place);
+                    if (is_inside[i])
+                        runs[i] = loadVector<Width>(image_.address(corner_, place));
+                    place.at[2] += axes[2].dilation;
+                    place.offset += axes[2].dilation * image_.strides[4];
+                });
+                unrolled<kAtOnce>([&](int i) {
+                    if (is_inside[i]) [[clang::always_inline]]
+                        visit(widenVector<Type>(runs[i]), line * across + s + i);
+                });
+            }
+        }
+    }
+
+    ROCM_CK_DEVICE void store(Floats values) const {
+        storeVector<Width>(elementsOf<Type>(args_.y) + offsetOf(args_.y, position_, channel_),
+                           narrowVector<Type>(values));
+    }
+
+    const Parameters& args_;
+    detail::WindowPosition position_;
+    int channel_;
+    tile::Im2colSource<Type> image_;
+    typename tile::Im2colSource<Type>::Place corner_;
+};
+
+} // namespace conv
+
+template <PoolSpec Spec>
+struct KernelFor<Spec> {
+    static constexpr KernelShape kShape{detail::conv::kThreads, kTargetInfo.wavefront_size, 0};
+
+    template <int Step>
+    ROCM_CK_DEVICE static void run(const detail::conv::PoolParameters& args, char*) {
+        const conv::OwnLane lane(args.lanes);
+        int number = tile::byDie(blockIndex(), args.workgroups);
+        const int channel = args.channel_blocks.take(number) * args.lanes.channels() + lane.channel;
+        const int window = number * args.lanes.pixels() + lane.pixel;
+        if (window >= args.windows.count || channel >= args.channels)
+            return;
+        conv::withWidth<Spec.dtype>(args.lanes, [&](auto width) __attribute__((always_inline)) {
+            const conv::PoolWindow<Spec.dtype, width> own(args, window, channel);
+            if constexpr (Spec.op == PoolOp::Average)
+                own.storeAverage();
+            else if (args.indices.ptr == nullptr)
+                own.storeMaximum();
+            else
+                own.storeMaximumAndIndex();
+        });
+    }
+};
+
+} // namespace rocm_ck::device
