@@ -65,6 +65,8 @@ namespace rocm_ck::device {
             ROCM_CK_FROM_LDS(tiles, cols, "k16.f32.f16.f16", "+f", ", 1, 1, %[tl], %[tr]");        \
         else if constexpr (Lhs::kType == BF16)                                                     \
             ROCM_CK_FROM_LDS(tiles, cols, "k16.f32.bf16.bf16", "+f", ", 1, 1, %[tl], %[tr]");      \
+        else if constexpr (Lhs::kType == FP32)                                                     \
+            ROCM_CK_FROM_LDS(tiles, cols, "k8.f32.tf32.tf32", "+f", ", 1, 1");                     \
         else if constexpr (Lhs::kType == I8)                                                       \
             ROCM_CK_FROM_LDS(tiles, cols, "k32.s32.s8.s8", "+r", "");                              \
         else                                                                                       \
