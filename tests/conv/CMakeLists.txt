@@ -1,0 +1,15 @@
+rocm_ck_add_kernels(conv_bulk SOURCES bulk_on_cpu.hip TARGETS cpu COMPILE_OPTIONS -Wall -Wextra -Werror)
+
+add_executable(conv_tests conv_test.cpp contraction_test.cpp)
+target_link_libraries(conv_tests PRIVATE rocm_ck_checks GTest::gtest_main GTest::gmock)
+target_compile_options(conv_tests PRIVATE -O0)
+set_target_properties(conv_tests PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
+add_test(NAME conv.operations COMMAND conv_tests --gtest_brief=1)
+set_tests_properties(conv.operations PROPERTIES ENVIRONMENT "ROCM_CK_PATH=${CMAKE_CURRENT_BINARY_DIR}/packs")
+rocm_ck_shell_test(conv.programs programs.sh)
+
+add_executable(print_conv_references print_references.cpp)
+target_link_libraries(print_conv_references PRIVATE rocm_ck_checks)
+target_compile_options(print_conv_references PRIVATE -O0)
+rocm_ck_shell_test(conv.references_against_pytorch against_pytorch.sh)
+set_tests_properties(conv.references_against_pytorch PROPERTIES LABELS pytorch)
