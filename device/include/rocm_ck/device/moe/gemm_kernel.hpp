@@ -32,18 +32,20 @@ class ExpertGemm {
     using Piece = ProductOf<Product::kWaveCols == 256 && kBlock.k * sizeof(Stored<kStaged>) <= 128
                                 ? kHalfBlock
                                 : kBlock>;
-    using Multiplier = std::conditional_t<kIsScaled, ScaledMultiplier<Spec, Product, Piece>,
-                                          tile::Multiplier<Product>>;
+    template <bool IsIdle>
+    using Multiplier = std::conditional_t<
+        kIsScaled, ScaledMultiplier<Spec, Product, Piece, IsIdle>,
+        std::conditional_t<IsIdle, IdleMultiplier<Product>, tile::Multiplier<Product>>>;
 
     using Element = Stored<Spec.dtype>;
     using Tokens = TokenSource<Spec.dtype>;
     using Weights = PairedSource<Spec.dtype, Product::kWaveCols>;
     static constexpr tile::CopyOptions kCopy{.threads = Product::kThreads, .zeroes_rows = false};
-    template <class AnyMultiplier>
+    template <bool IsIdle>
     using LoopOf = tile::MainLoop<tile::Operand<Tokens, kBlock.m, kBlock.k, kCopy, true, kStaged>,
                                   tile::Operand<Weights, kBlock.n, kBlock.k, kCopy, true, kStaged>,
-                                  AnyMultiplier, tile::LoopOptions{.stages = Spec.lds_stages}>;
-    using Loop = LoopOf<Multiplier>;
+                                  Multiplier<IsIdle>, tile::LoopOptions{.stages = Spec.lds_stages}>;
+    using Loop = LoopOf<false>;
     using Total = typename Loop::Total;
     using Writer = tile::MatrixWriter<Spec.out_dtype, tile::WriterOptions{kHalfBlock}>;
     using Epilogue = std::conditional_t<
@@ -73,18 +75,21 @@ public:
         const Weights weights = weightsOf(args, tile);
         const int steps = (args.k + kBlock.k - 1) / kBlock.k;
         Total total;
-        // The shuffle tells the compiler that all lanes agree.
-        const bool is_idle =
-            kSkipsRows && shuffle<kWave>(threadIndex() / kWave, 0) % kWaves.m / 4 * 64 >= rows;
-        if constexpr (kIsScaled) {
-            const ScaleRing<Spec> ring(args, tile, tokens, first_row, lds + Loop::kLdsBytes);
-            Loop(tokens, weights, {total, ring, is_idle}, lds).run(0, steps);
-        } else if (!is_idle) {
-            Loop(tokens, weights, {total}, lds).run(0, steps);
-        } else if constexpr (kSkipsRows) {
-            // A branch within the loop would keep a product from running on into the next step.
-            LoopOf<IdleMultiplier<Multiplier>>(tokens, weights, {}, lds).run(0, steps);
-        }
+        const auto multiply = [&](auto is_idle) __attribute__((always_inline)) {
+            if constexpr (kIsScaled)
+                LoopOf<is_idle>(tokens, weights,
+                                {total, {args, tile, tokens, first_row, lds + Loop::kLdsBytes}},
+                                lds)
+                    .run(0, steps);
+            else
+                LoopOf<is_idle>(tokens, weights, {total}, lds).run(0, steps);
+        };
+        // The shuffle tells the compiler that all lanes agree. A branch within the loop would make
+        // it wait for each product.
+        if (!kSkipsRows || shuffle<kWave>(threadIndex() / kWave, 0) % kWaves.m / 4 * 64 < rows)
+            multiply(std::false_type{});
+        else
+            multiply(std::bool_constant<kSkipsRows>{});
         store(args, tile, total, lds);
     }
 

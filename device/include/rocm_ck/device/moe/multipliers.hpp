@@ -7,12 +7,9 @@
 
 namespace rocm_ck::device::moe {
 
-/// For waves that only copy, in step with those that have `Multiplier`.
-template <class Multiplier>
-struct IdleMultiplier {
-    using Total = typename Multiplier::Total;
-    static constexpr bool kIsAsync = Multiplier::kIsAsync;
-
+/// For waves that only copy, in step with those that multiply.
+template <class Product>
+struct IdleMultiplier : tile::Multiplier<Product> {
     template <class Lhs, class Rhs>
     ROCM_CK_DEVICE void add(Lhs, Rhs, int) {}
     template <int Pending = 0>
@@ -87,33 +84,57 @@ private:
 };
 
 /// Sums each wave's part of a step by itself, a Piece at a time, and adds it to the total with its
-/// scales.
-template <MoeGemmSpec Spec, class Product, class Piece>
-struct ScaledMultiplier {
-    using Total = typename Product::template Like<float>;
-    static constexpr bool kIsAsync = false;
+/// scales. An asynchronous first piece runs while the next tiles are asked for. Idle waves only
+/// copy.
+template <MoeGemmSpec Spec, class Product, class Piece, bool IsIdle>
+class ScaledMultiplier {
     static constexpr int kPieces = Product::kCols / Piece::kCols;
+    static constexpr DataType kType = detail::moe::stagedType(Spec.dtype, kTarget);
+    using Lhs = LdsTile<kType, Piece::kBlock.m, Piece::kBlock.k>;
+    using Part = LdsTile<kType, Piece::kBlock.n, Piece::kBlock.k>;
+    static_assert(kPieces == 1 || Part::kPanelBytes == Part::kRowBytes);
+
+public:
+    using Total = typename Product::template Like<float>;
+    /// Only with more stages does the wait of a step differ from the one after the loop.
+    static constexpr bool kIsAsync = Piece::kIsAsync && Spec.lds_stages > 2;
 
     Total& total;
-    ScaleRing<Spec> ring;
-    bool is_idle;
 
-    template <class Lhs, class Rhs>
+    ROCM_CK_DEVICE ScaledMultiplier(Total& sums, const ScaleRing<Spec>& ring)
+        : total(sums), ring_(ring) {}
+
+    template <class Rhs>
     ROCM_CK_DEVICE void add(Lhs lhs, Rhs rhs, int step) {
-        using Part = LdsTile<Rhs::kType, Rhs::kRows / kPieces, Rhs::kCols>;
-        static_assert(kPieces == 1 || Part::kPanelBytes == Part::kRowBytes);
-        const float* of_lines = ring.advanceTo(step, total.wave().k);
-        if (is_idle)
+        lhs_ = lhs;
+        first_ = {rhs.base};
+        step_ = step;
+        if constexpr (!IsIdle)
+            piece_.multiply(lhs_, first_);
+        if constexpr (!kIsAsync)
+            finish();
+    }
+
+    template <int Pending = 0>
+    ROCM_CK_DEVICE void wait() {
+        if constexpr (kIsAsync && Pending > 0)
+            finish();
+    }
+
+private:
+    ROCM_CK_DEVICE void finish() {
+        const float* of_lines = ring_.advanceTo(step_, total.wave().k);
+        if constexpr (IsIdle)
             return;
         float scales[Total::kRows][2];
         unrolled<2 * Total::kRows>([&](int i) {
             scales[i / 2][i % 2] = of_lines[total.row(i / 2)] * of_lines[Lhs::kRows + i % 2];
         });
         unrolled<kPieces>([&](int part) {
-            Piece piece;
-            piece.multiply(lhs, Part{rhs.base + part * Part::kRows * Part::kCols});
-            piece.wait();
-            piece.forEach([&](int i, int j, float& sum) {
+            if (part > 0)
+                piece_.multiply(lhs_, Part{first_.base + part * Part::kRows * Part::kCols});
+            piece_.wait();
+            piece_.forEach([&](int i, int j, float& sum) {
                 const int col = part * Piece::kCols + j;
                 const float added = total.get(i, col) + sum * scales[i][col / (Total::kCols / 2)];
                 total.set(i, col, kPieces > 1 ? settled(added) : added);
@@ -121,8 +142,11 @@ struct ScaledMultiplier {
         });
     }
 
-    template <int Pending = 0>
-    ROCM_CK_DEVICE void wait() {}
+    ScaleRing<Spec> ring_;
+    Piece piece_;
+    Lhs lhs_{};
+    Part first_{};
+    int step_ = 0;
 };
 
 } // namespace rocm_ck::device::moe

@@ -35,7 +35,8 @@ private:
     /// over every compute unit, and their waves divide k.
     constexpr Tiles forHopper() const {
         if (rows == ExpertRows::Few)
-            return {{16, 32, 512}, {1, 1, 4}, 4};
+            return detail::moe::isScaled(dtype) ? Tiles{{16, 64, 256}, {1, 2, 2}, 3}
+                                                : Tiles{{16, 32, 512}, {1, 1, 4}, 4};
         return rows == ExpertRows::Some ? Tiles{{64, 128, 128}, {4, 1, 1}, 4}
                                         : Tiles{{128, 256, 128}, {8, 1, 1}, 4};
     }

@@ -101,7 +101,10 @@ struct PairedSource : tile::DenseSource<Type, kEdges> {
     }
 
     ROCM_CK_DEVICE auto* address(int row, int col) const {
-        return Dense::address(rowInMatrix(row), col) + (isSecond(row) ? to_second : 0);
+        // A lane's rows are often 32 apart. They then share the first term, and the lanes the rest.
+        const auto line = static_cast<unsigned>(rowInMatrix(row));
+        return Dense::address(line % 32, col) +
+               (line / 32 * 32 * this->stride + (isSecond(row) ? to_second : 0));
     }
 
     ROCM_CK_DEVICE PairedSource shifted(int, int cols) const {
