@@ -81,6 +81,9 @@ ROCM_CK_EXPORT_VARIANTS(kReductions);
 
 /// For a few experts, which would leave most of the usual registers empty.
 constexpr RowwiseAlgorithm kShortRows{.vectors = 1};
+/// Half as many threads shuffle for a row, which pays on an H100.
+constexpr RowwiseAlgorithm kManyExperts{128, 8};
+constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
 
 constexpr Variant<TopkSoftmaxSpec> kSelections[] = {
     {"topk_softmax_f16", makeSpec(TopkSoftmaxSignature{FP16})},
@@ -95,5 +98,11 @@ constexpr Variant<TopkSoftmaxSpec> kSelections[] = {
     {"topk_softmax_f16_renormalize_short", makeSpec(TopkSoftmaxSignature{FP16, true}, kShortRows)},
     {"topk_softmax_bf16_renormalize_short", makeSpec(TopkSoftmaxSignature{BF16, true}, kShortRows)},
     {"topk_softmax_f32_renormalize_short", makeSpec(TopkSoftmaxSignature{FP32, true}, kShortRows)},
+    {"topk_softmax_f16_long", makeSpec(TopkSoftmaxSignature{FP16}, kManyExperts), kMeasured},
+    {"topk_softmax_bf16_long", makeSpec(TopkSoftmaxSignature{BF16}, kManyExperts), kMeasured},
+    {"topk_softmax_f16_renormalize_long", makeSpec(TopkSoftmaxSignature{FP16, true}, kManyExperts),
+     kMeasured},
+    {"topk_softmax_bf16_renormalize_long", makeSpec(TopkSoftmaxSignature{BF16, true}, kManyExperts),
+     kMeasured},
 };
 ROCM_CK_EXPORT_VARIANTS(kSelections);

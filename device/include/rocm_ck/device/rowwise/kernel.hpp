@@ -226,14 +226,15 @@ private:
         if (exists_ && team_.member() == 0)
             Factors::whole(args_.tensors[kScale]).template write<1>(number_, scale);
         const float inverse = reciprocal(scale);
-        withResults([&](auto result) ROCM_CK_DETAIL_INLINE {
-            walk_.pass(
-                [&](auto width, int col)
-                    ROCM_CK_DETAIL_INLINE { return result(width, input()(width, col), col); },
-                [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
-                    y().template store<width>(col, quantized<width>(values * inverse));
-                });
-        });
+        // Only rows that exceed the registers are read again. A second way would cost more of
+        // those.
+        walk_.pass(
+            [&](auto width, int col) ROCM_CK_DETAIL_INLINE {
+                return result<width, width == 1>(input()(width, col), col);
+            },
+            [&](auto width, auto& values, int col) ROCM_CK_DETAIL_INLINE {
+                y().template store<width>(col, quantized<width>(values * inverse));
+            });
     }
 
     /// An I8 is known to be in range, so adding 1.5 * 2^23 rounds it into the lowest byte. Not for

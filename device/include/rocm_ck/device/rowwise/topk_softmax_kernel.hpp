@@ -167,6 +167,9 @@ private:
         const auto weights = Line<DataType::FP32>::row(args_.weights, row_);
         const auto indices = Line<DataType::I32>::row(args_.indices, row_);
         const int k = args_.k;
+        // These terms wait for their sum in registers, and later ones in memory.
+        constexpr int kHeldRuns = 4;
+        float held[kHeldRuns] = {};
 
         // Each member keeps one result of a run of rounds, so that they store them side by side.
 #pragma nounroll
@@ -180,15 +183,23 @@ private:
             if (const int place = run + team_.member(); exists_ && place < k) {
                 const float term = terms.of(valueOf(own));
                 terms.sum += term;
-                weights.template write<1>(place, term * inverse);
+                if (Spec.renormalize && run < kHeldRuns * team_.size())
+                    unrolled<kHeldRuns>(
+                        [&](int i) { held[i] = run == i * team_.size() ? term : held[i]; });
+                else
+                    weights.template write<1>(place, term * inverse);
                 indices.template store<1>(place, static_cast<int>(columnOf(Coding::index(own))));
             }
         }
         if constexpr (Spec.renormalize) {
             terms.sum = acrossTeam(terms.sum, Plus{});
 #pragma nounroll
-            for (int place = team_.member(); exists_ && place < k; place += team_.size())
-                weights.template write<1>(place, weights.template read<1>(place) * terms.inverse());
+            for (int place = team_.member(); exists_ && place < k; place += team_.size()) {
+                const float term =
+                    place < kHeldRuns * team_.size() ? held[0] : weights.template read<1>(place)[0];
+                weights.template write<1>(place, term * terms.inverse());
+                unrolled<kHeldRuns - 1>([&](int i) { held[i] = held[i + 1]; });
+            }
         }
         if constexpr (!Coding::kIsExact)
             after(key);

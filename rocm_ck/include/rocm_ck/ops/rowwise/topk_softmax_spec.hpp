@@ -111,13 +111,13 @@ struct Family<TopkSoftmaxSpec> : DeclaredFamily<TopkSoftmaxSpec> {
     }
 
     /// The registers that a row takes, or the reading again of one that they cannot hold. Each of
-    /// its threads also shuffles in every round.
+    /// its threads also has work of its own, like that for a dozen elements.
     static constexpr double cost(const Spec& spec, const Problem& problem, const TargetInfo&) {
         const long_index_t threads = long_index_t{1}
                                      << detail::rowwise::rowShift(spec, problem.cols);
         const long_index_t held =
             threads * spec.algorithm.vectors * detail::rowwise::widthOf(spec.dtype);
-        return static_cast<double>(threads + (held >= problem.cols ? held : 8 * problem.cols));
+        return static_cast<double>(12 * threads + (held >= problem.cols ? held : 8 * problem.cols));
     }
 
 private:
