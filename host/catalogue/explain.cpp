@@ -49,6 +49,9 @@ public:
         const PackName name = PackName::of(obstacle.pack);
         const std::string package =
             name.processor.empty() ? "" : packageFor(prefixOf(name.library), {name.processor, {}});
+        if (!package.empty() && name.library == kOwnLibrary && isInWheel())
+            return miss(error.status(), package, error.what(), "; ",
+                        pipCommand(name.processor, true));
         return miss(error.status(), package, error.what(), "; ",
                     package.empty() ? "rebuild it" : "reinstall " + package);
     }

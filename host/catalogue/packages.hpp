@@ -12,6 +12,10 @@ namespace rocm_ck::host {
 inline constexpr std::string_view kOwnLibrary = "rocm_ck";
 inline constexpr std::string_view kDefaultPackagePrefix = "rocm-ck";
 
+/// Whether pip installed this copy of rocm_ck, so that its kernels come from device wheels.
+bool isInWheel();
+std::string pipCommand(std::string_view processor, bool again = false);
+
 /// What rocm_ck_add_packages() calls a library's packages unless it is told otherwise.
 std::string packagePrefixOf(std::string_view library);
 /// Whether or not the default build makes it.

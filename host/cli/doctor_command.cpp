@@ -34,16 +34,17 @@ std::string accessFix(const std::string& path, int error) {
 
 std::string fixForPack(const FoundPack& found, const Error& error, int error_number) {
     if (error.status() == ROCM_CK_PACK_TOO_NEW)
-        return packageCommand(usesApt() ? "install" : "upgrade", "rocm-ck") +
+        return (isInWheel() ? "pip install --upgrade rocm-ck"
+                            : packageCommand(usesApt() ? "install" : "upgrade", "rocm-ck")) +
                "   # a later release";
     if (error.status() != ROCM_CK_DAMAGED_PACK)
         return accessFix(found.path, error_number);
     if (found.pack && found.pack->file().changedSinceOpened())
         return "rocm-ck doctor   # again: the file was being written";
     const std::string package = packageFor(kDefaultPackagePrefix, {found.processor, {}});
-    return isOurs(found.path) && !package.empty()
-               ? packageCommand("reinstall", package)
-               : cat("rm ", shellWord(found.path), "   # then install it again");
+    if (!isOurs(found.path) || package.empty())
+        return cat("rm ", shellWord(found.path), "   # then install it again");
+    return isInWheel() ? pipCommand(found.processor, true) : packageCommand("reinstall", package);
 }
 
 class Doctor {

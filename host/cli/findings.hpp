@@ -48,13 +48,19 @@ inline std::string packageCommand(std::string_view verb, std::string_view packag
 }
 
 inline std::string buildCommand(const host::TargetId& target) {
-    return host::cat("ROCM_CK_TARGETS=", target.processor, " ./dev install PREFIX");
+    return host::cat("ROCM_CK_TARGETS=", target.processor,
+                     host::isInWheel()
+                         ? " pip install --force-reinstall --no-binary rocm-ck rocm-ck"
+                         : " ./dev install PREFIX");
 }
 
 /// For rocm_ck's own kernels.
 inline std::string commandToGetCode(const host::TargetId& target) {
     const std::string package = host::packageFor(host::kDefaultPackagePrefix, target);
-    return package.empty() ? buildCommand(target) : packageCommand("install", package);
+    if (package.empty())
+        return buildCommand(target);
+    return host::isInWheel() ? host::pipCommand(target.processor)
+                             : packageCommand("install", package);
 }
 
 } // namespace rocm_ck::cli
