@@ -1,0 +1,16 @@
+from collections.abc import Callable
+from typing import Any
+
+def call(operator: object, out: object, /, *arguments: object) -> Any: ...
+def describe(
+    array: object, /
+) -> tuple[int, int, int, int, int, tuple[int, ...], tuple[int, ...]] | None: ...
+def is_exchange(capsule: object, /) -> bool: ...
+def version() -> str: ...
+def configure(
+    find_reader: Callable[[Any], object],
+    make_program: Callable[[list[Any]], object],
+    raise_status: Callable[[int], None],
+    varying_type: type,
+    /,
+) -> None: ...
