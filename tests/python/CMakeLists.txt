@@ -1,0 +1,6 @@
+rocm_ck_shell_test(python.numpy numpy.sh)
+rocm_ck_shell_test(python.wheels wheels.sh)
+rocm_ck_shell_test(python.pytorch pytorch.sh)
+rocm_ck_shell_test(python.from_source from_source.sh)
+set_tests_properties(python.pytorch PROPERTIES LABELS pytorch)
+set_tests_properties(python.from_source PROPERTIES LABELS large TIMEOUT 3600)
