@@ -92,9 +92,19 @@ TEST(Decoding, TakesAnyWorkspaceAndRepeatsItself) {
 }
 
 TEST(Decoding, SplitsOneLongSequenceAmongManyShortOnes) {
-    PagedShape shape{{{1, 8300}}, 1, 1, 256, Plain, 8, 8};
-    shape.sequences.resize(30, {1, 2});
-    EXPECT_EQ(attend(shape, {.workspace_bytes = kWorkspace}), "");
+    PagedShape shape{{{1, 16400}}, 1, 1, 256, Plain, 8, 8};
+    shape.sequences.resize(4, {1, 2});
+    AttentionTrial trial(device(), shape, {.workspace_bytes = kWorkspace});
+    ASSERT_TRUE(runPagedAttention(catalog(), device(), trial.call));
+    // Each split has 8 values, a peak, a sum of weights, and padding. The long sequence's are
+    // first.
+    std::array<float, 48> splits{};
+    device().synchronize().orThrow();
+    ASSERT_TRUE(Status(
+        rocm_ck_download(device().id(), splits.data(), trial.call.workspace, sizeof splits)));
+    for (const int sum : {9, 21, 33, 45})
+        EXPECT_GT(splits.at(sum), 2) << "more than a short sequence's two keys can weigh";
+    EXPECT_EQ(trial.difference(), "");
 }
 
 TEST(Decoding, APreparedStepFollowsTheLengthsOnTheDevice) {

@@ -60,14 +60,15 @@ class Problem:
         weights = scores.masked_fill(hidden, -math.inf).softmax(-1)
         return torch.einsum("hgtk,khd->thgd", weights, v.float()).flatten(1, 2)
 
-    def ours(self, paged: bool = True, fp8: bool = False, splits: int = 0) -> Work:
+    def ours(self, paged: bool = True, fp8: bool = False, splits: int = 0, room: int = 0) -> Work:
+        """With `room`, the page table has that many more entries for each sequence."""
         shape, k, v = self.shape, self.k, self.v
         if fp8:
             k = k.to(torch.float8_e4m3fn)
             v = k[..., :512] if shape.latent else v.to(torch.float8_e4m3fn)
         if paged:
             k, v = (cache.flatten(1, 2).unflatten(1, (-1, PAGE)) for cache in (k, v))
-        table = self.table if paged else None
+        table = torch.nn.functional.pad(self.table, (0, room)) if paged else None
         rest = [self.lengths, None, table, None, None, self.out, None, None, None, self.partials]
         layers = itertools.cycle(
             make_args([self.q, k[i], v[i], *rest], [0.0, 0.0, -1, 0, splits])
@@ -77,7 +78,7 @@ class Problem:
         sizes = (shape.batch, len(self.q), shape.heads, shape.key_heads, shape.size, v.shape[-1])
         kernel = self.library.select(self.operations[name], sizes)
 
-        def work(keep: object = (k, v)) -> None:
+        def work(keep: object = (k, v, table)) -> None:
             self.library.launch(kernel, next(layers))
 
         self.out.fill_(math.nan)
@@ -103,9 +104,19 @@ class Problem:
 
 
 def copy_rate() -> float:
-    """Bytes read and written in a microsecond."""
+    """Bytes read and written in a microsecond, by the faster of the driver and a kernel."""
     source, copy = torch.randn(2, 1 << 28, device="cuda")
-    return 2 * source.nbytes / microseconds({"copy": lambda: copy.copy_(source)})["copy"]
+    times = microseconds(
+        {"driver": lambda: copy.copy_(source), "kernel": lambda: torch.neg(source, out=copy)}
+    )
+    return 2 * source.nbytes / min(times.values())
+
+
+def time_ragged(library: Library) -> None:
+    problem = Problem(library, Shape(16, 32000))
+    contenders = {"chosen": problem.ours(), "2 splits": problem.ours(splits=2)}
+    problem.lengths[1:] = 1000
+    print("One sequence of 32000 and 15 of 1000, in us:", problem.time(contenders))
 
 
 def main() -> None:
@@ -126,6 +137,7 @@ def main() -> None:
     ):
         problem = Problem(library, shape)
         contenders = {"paged": problem.ours(), "contiguous": problem.ours(paged=False)}
+        contenders["long table"] = problem.ours(room=8192)
         contenders["fp8"] = problem.ours(fp8=True)
         if not shape.latent:
             contenders["FA-2"] = problem.theirs()
@@ -143,6 +155,7 @@ def main() -> None:
             ", ".join(f"{name} {time / ours:.2f}" for name, time in times.items()),
             flush=True,
         )
+    time_ragged(library)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,11 @@ ROCM_CK_DEVICE float hyperbolicTangent(float x) {
     return 1 - 2 * reciprocal(exponential2(x * (2 * kLog2E)) + 1);
 }
 
+/// Like unhoisted(), on NVIDIA too: what follows from the result holds no registers elsewhere.
+ROCM_CK_DEVICE int opaque(int value) {
+    return __builtin_bit_cast(int, settled(__builtin_bit_cast(float, unhoisted(value))));
+}
+
 /// From `begin` up to, but without, `end`.
 struct Range {
     int begin;
@@ -188,11 +193,8 @@ private:
     /// A general kernel has no registers for what each of its options could work out before the
     /// main loop. This hides from the compiler that half of a corner never changes.
     ROCM_CK_DEVICE static Corner anew(Corner corner) {
-        const auto hidden = [](int value) __attribute__((always_inline)) {
-            return __builtin_bit_cast(int, settled(__builtin_bit_cast(float, unhoisted(value))));
-        };
         if constexpr (kIsGeneral<Spec>)
-            return {corner.head, hidden(corner.query), hidden(corner.key)};
+            return {corner.head, opaque(corner.query), opaque(corner.key)};
         return corner;
     }
 

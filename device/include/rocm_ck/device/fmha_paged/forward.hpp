@@ -84,7 +84,13 @@ public:
     ROCM_CK_DEVICE void run(int split) {
         const Range seen{seenFrom(positionOf(0)).begin,
                          smaller(seenFrom(positionOf(rows_ - 1)).end, keys_)};
-        if (const Range range = splitOf(seen, split); range.begin < range.end)
+        const Range range = splitOf(seen, split);
+        if (range.begin >= range.end && args_.splits > 1) {
+            if (const int row = threadIndex(); row < rows_)
+                resultOf(row).storeSplit(split, 0, {});
+            return;
+        }
+        if (range.begin < range.end)
             walk(range);
         store(split);
     }
@@ -143,12 +149,36 @@ private:
         return {larger(position - args_.window_left, 0), position + args_.window_right + 1};
     }
 
-    /// The host does not know the lengths, so a short sequence leaves some of its splits empty.
+    ROCM_CK_DEVICE QueryResult<Spec.dtype> resultOf(int row) const {
+        return {args_, sequence_.first_token + tokenOf(row), headOf(row)};
+    }
+
+    /// The host does not know the lengths. Here a sequence takes splits by its share of all keys,
+    /// and leaves the rest empty.
+    ROCM_CK_DEVICE int splitsFor(int keys) const {
+        int splits = args_.filling_splits;
+        if (splits == 0)
+            return args_.splits;
+        if (args_.splits > splits) {
+            const int most = smaller(args_.batch.capacity, args_.window_left + 1);
+            float all = 0;
+#pragma nounroll
+            for (int other = threadIndex() % kLanes; other < args_.batch.count; other += kLanes)
+                all += static_cast<float>(clamped(args_.batch.lengths[other], 1, most));
+            all = reduceByXor<kLanes>(all, kLanes, [](float a, float b) { return a + b; });
+            const float share = static_cast<float>(smaller(keys_, most)) * reciprocal(all) *
+                                static_cast<float>(args_.batch.count);
+            splits = uniform(static_cast<int>(
+                __builtin_rintf(__builtin_fminf(share, 128) * static_cast<float>(splits))));
+        }
+        return clamped(smaller(splits, detail::fmha::usefulSplits(keys, args_.filling_splits)), 1,
+                       args_.splits);
+    }
+
     ROCM_CK_DEVICE Range splitOf(Range seen, int split) const {
         using detail::fmha::kSplitKeys;
         const int keys = larger(seen.end - seen.begin, 0);
-        const int splits =
-            clamped(keys / detail::fmha::kLongSplitKeys, args_.filling_splits, args_.splits);
+        const int splits = splitsFor(keys);
         const int steps = (keys + kSplitKeys - 1) / kSplitKeys;
         const int before = steps * smaller(split, splits) / splits;
         const int after = steps * smaller(split + 1, splits) / splits;
@@ -252,7 +282,7 @@ private:
         constexpr int kTeam = 8;
         const auto queries = tileAt<QTile>(lds_);
         const auto maximum = [](float a, float b) { return __builtin_fmaxf(a, b); };
-        const int thread = unhoisted(threadIndex());
+        const int thread = opaque(threadIndex());
 #pragma nounroll
         for (int row = thread / kTeam; row < kQueries; row += kThreads / kTeam) {
             const auto forEachRun = [&](auto visit) __attribute__((always_inline)) {
@@ -348,7 +378,7 @@ private:
         if (args_.slopes.ptr != nullptr) {
             float slopes[kRows];
             unrolled<kRows>([&](int i) {
-                const int row = smaller(unhoisted(scores.row(i)), rows_ - 1);
+                const int row = smaller(opaque(scores.row(i)), rows_ - 1);
                 slopes[i] = elementOr(args_.slopes, headOf(row), 0.F);
             });
             forEachSum(scores, [&](int i, int j, float& score) {
@@ -361,7 +391,7 @@ private:
     ROCM_CK_DEVICE void mask(Scores& scores, tile::Counter key) const {
         keepBranch();
         Range seen[kRows];
-        unrolled<kRows>([&](int i) { seen[i] = seenFrom(positionOf(scores.row(i))); });
+        unrolled<kRows>([&](int i) { seen[i] = seenFrom(positionOf(opaque(scores.row(i)))); });
         forEachSum(scores, [&](int i, int j, float& score) {
             const int own = key.at + scores.col(j);
             score =
@@ -450,12 +480,10 @@ private:
                 const Partial part{sums.template read<Partial::kCols>(row, col) *
                                        (total == 0 ? 0 : reciprocal(total)) * scale,
                                    softmax[row].largest, softmax[row].unlifted(total)};
-                const QueryResult<Spec.dtype> query(args_, sequence_.first_token + tokenOf(row),
-                                                    headOf(row));
                 if (args_.splits > 1)
-                    query.storeSplit(split, col, part);
+                    resultOf(row).storeSplit(split, col, part);
                 else
-                    query.store(col, part);
+                    resultOf(row).store(col, part);
             });
     }
 

@@ -79,7 +79,7 @@ template <DataType Type, int Cols, int Threads>
 ROCM_CK_DEVICE void combineSplits(const PagedParameters& args, char* lds) {
     constexpr int kTeamThreads = Cols / Partial::kCols;
     constexpr int kTeams = Threads / kTeamThreads;
-    constexpr int kAtOnce = 4;
+    constexpr int kAtOnce = 8;
     const Batch batch{args.batch};
     const int token = blockIndex(0);
     const QueryResult<Type> query(args, token, blockIndex(1));

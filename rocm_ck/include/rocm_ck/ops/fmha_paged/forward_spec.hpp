@@ -43,13 +43,17 @@ inline constexpr int kPartialExtras = 4;
 inline constexpr int kMaxKeySplits = 128;
 /// Splits begin on multiples of this many keys.
 inline constexpr int kSplitKeys = 64;
-/// Beyond those that fill the GPU, a sequence gets a split for each so many keys. That keeps one
-/// long sequence from holding up a batch of short ones.
-inline constexpr int kLongSplitKeys = 4096;
+
+/// A split costs a few steps' time. Short ones are worth it only to give every compute unit work.
+constexpr int usefulSplits(int keys, int filling) {
+    const int to_start = (filling + 1) / 2;
+    const int brief = (keys + 127) / 128 < to_start ? (keys + 127) / 128 : to_start;
+    return keys / 1024 > brief ? keys / 1024 : brief;
+}
 
 struct PagedPlan : StepPlan<2> {
-    int splits = 1;
-    int filling_splits = 1; ///< as many as occupy the GPU once
+    int splits = 1;         ///< the most that a sequence may take
+    int filling_splits = 0; ///< of a sequence of the mean length; 0 if the caller has chosen
 };
 
 struct PagedParameters {
@@ -183,14 +187,18 @@ struct Family<FmhaPagedSpec> : DeclaredFamily<FmhaPagedSpec> {
         if (problem.batch == 0 || problem.tokens == 0 || problem.heads_q == 0 ||
             problem.heads_k == 0)
             return {};
-        const long_index_t resident = long_index_t{compute_units} * workgroupsPerUnit(spec);
         const long_index_t busy = busyTilesOf(spec, problem) * problem.heads_k;
-        const long_index_t steps = detail::ceilDiv(capacityOf(problem), kSplitKeys);
-        const long_index_t filling =
-            problem.splits > 0 ? problem.splits : least(resident / busy, steps);
-        const long_index_t balancing =
-            least(capacityOf(problem) / kLongSplitKeys, 8 * resident / busy);
-        const long_index_t wanted = problem.splits > 0 ? filling : most(filling, balancing);
+        const long_index_t capacity = capacityOf(problem);
+        const long_index_t resident = most(compute_units, 1) * workgroupsPerUnit(spec);
+        const long_index_t filling = fillingSplits(spec, busy, resident, capacity);
+        // More let a long sequence keep up with short ones, but those that stay empty cost time
+        // too.
+        const long_index_t spare =
+            least(least(filling * least(problem.batch, 4), capacity / 4096), 4 * resident / busy);
+        const long_index_t useful =
+            usefulSplits(static_cast<int>(capacity), static_cast<int>(filling));
+        const long_index_t wanted =
+            problem.splits > 0 ? problem.splits : least(most(filling, spare), useful);
         const long_index_t room = problem.partials / (problem.tokens * problem.heads_q) /
                                   (problem.hdim_v + kPartialExtras);
         const auto splits = static_cast<int>(most(least(least(wanted, room), kMaxKeySplits), 1));
@@ -199,7 +207,7 @@ struct Family<FmhaPagedSpec> : DeclaredFamily<FmhaPagedSpec> {
         const GridDim combining{splits > 1 ? static_cast<unsigned>(problem.tokens) : 0,
                                 static_cast<unsigned>(problem.heads_q)};
         return {
-            {{splitting, combining}}, splits, static_cast<int>(most(least(filling, splits), 1))};
+            {{splitting, combining}}, splits, problem.splits > 0 ? 0 : static_cast<int>(filling)};
     }
 
     static detail::fmha::PagedParameters lower(const Spec& spec, const Args& args,
@@ -260,9 +268,32 @@ private:
 
     /// As many as an H100 holds. AMD GPUs hold fewer, and take them in turn.
     static constexpr int workgroupsPerUnit(const Spec& spec) {
-        if (spec.hdim_q > 256)
-            return spec.block_m0 > 16 ? 1 : 2;
-        return spec.block_m0 > 16 ? 2 : 3;
+        if (spec.block_m0 > 16)
+            return spec.hdim_q > 256 ? 1 : 2;
+        if (spec.hdim_q * dataTypeBits(spec.cache_dtype) <= 1024)
+            return 4;
+        return spec.cache_dtype == spec.dtype && spec.hdim_q <= 256 ? 3 : 2;
+    }
+
+    /// One round of workgroups is best. If there are too many for that, the last should be full.
+    static constexpr long_index_t fillingSplits(const Spec& spec, long_index_t busy,
+                                                long_index_t resident, long_index_t keys) {
+        if (busy <= resident) {
+            // Two of three already take all the bandwidth, and leave less to combine.
+            const long_index_t enough = workgroupsPerUnit(spec) == 3 ? resident * 2 / 3 : resident;
+            const long_index_t splits = most(enough / busy, 1);
+            const bool adds = 5 * splits * busy < 4 * enough && (splits + 1) * busy <= resident;
+            return least(splits + (adds ? 1 : 0), detail::fmha::kMaxKeySplits);
+        }
+        const auto time = [&](long_index_t splits) {
+            const long_index_t last = busy * splits % resident;
+            const long_index_t idle = last > 0 ? most(resident * 2 / 3 - last, 0) : 0;
+            return (busy * splits + idle) * (keys / splits + 2 * detail::fmha::kSplitKeys);
+        };
+        long_index_t best = 1;
+        for (int splits = 2; splits <= 4 && spec.block_m0 == 16 && busy < 3 * resident; ++splits)
+            best = time(splits) < time(best) ? splits : best;
+        return best;
     }
 
     static bool checkRows(const TensorArg& tensor, const char* tensor_name, DataType dtype,
