@@ -26,6 +26,7 @@ constexpr HopperGemm kVariants[] = {
     {"gemm_bf8ocp_bulk_256x128_paired", kBf8, {256, 128, 128}, kPaired},
     {"gemm_bf8ocp_bulk_64x64", kBf8, {64, 64, 256}},
     {"gemm_f8ocp_blockscale_bulk_256x128_paired", kBlockScaled, {256, 128, 128}, kPaired},
+    {"gemm_f8ocp_blockscale_bulk_192x128_paired", kBlockScaled, {192, 128, 128}, kPaired},
     {"gemm_f8ocp_blockscale_bulk_128x128", kBlockScaled, {128, 128, 128}},
     {"gemm_f8ocp_blockscale_bulk_64x64", kBlockScaled, {64, 64, 256}},
     {"gemm_f8ocp_blockscale_bulk_64x64_split4", kBlockScaled, {64, 64, 256}, 4},

@@ -17,8 +17,8 @@ using enum Layout;
     ROCM_CK_TILES(stem "_swiglu", withSwiglu(dtype)),                                              \
     ROCM_CK_TILES(stem "_row_rhs", laidOut(product(dtype), Row, Row)),                             \
     ROCM_CK_TILES(stem "_col_lhs_row_rhs", laidOut(product(dtype), Col, Row)),                     \
-    {stem "_col_lhs_bulk_128x128", laidOut(product(dtype), Col, Col), {128, 128, 128}},            \
-    {stem "_alpha_beta_bulk_128x128", withAlphaAndBeta(dtype), {128, 128, 128}}
+    ROCM_CK_TILES(stem "_alpha_beta", withAlphaAndBeta(dtype)),                                    \
+    {stem "_col_lhs_bulk_128x128", laidOut(product(dtype), Col, Col), {128, 128, 128}}
 // clang-format on
 
 constexpr HopperGemm kVariants[] = {

@@ -19,6 +19,13 @@ namespace rocm_ck::device {
 template <auto Spec>
 struct KernelFor;
 
+/// A kernel's `kResident` has ptxas leave registers for so many workgroups on a compute unit.
+template <class Kernel>
+inline constexpr int kResidentOf = 0;
+template <class Kernel>
+    requires requires { Kernel::kResident; }
+inline constexpr int kResidentOf<Kernel> = Kernel::kResident;
+
 template <std::size_t Size>
 struct Descriptor {
     detail::DescriptorHeader header;
@@ -93,7 +100,7 @@ ROCM_CK_DETAIL_DATA extern constexpr decltype(Variant::describe()) rocm_ck_descr
 
 template <unsigned long Fingerprint, int Pass, auto Name, class Variant, int Threads,
           class Parameters>
-ROCM_CK_DETAIL_ENTRY(Threads)
+ROCM_CK_DETAIL_ENTRY(Threads, rocm_ck::device::kResidentOf<typename Variant::Kernel>)
 void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(Parameters) args) {
     using namespace rocm_ck::device;
     using Kernel = KernelFor<Variant::kMade.value>;

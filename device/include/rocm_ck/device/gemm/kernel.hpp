@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rocm_ck/device/export.hpp>
+#include <rocm_ck/device/gemm/direct_int4.hpp>
 #include <rocm_ck/device/gemm/operand.hpp>
 #include <rocm_ck/device/gemm/output.hpp>
 #include <rocm_ck/device/gemm/scales.hpp>
@@ -76,6 +77,10 @@ private:
 template <GemmSpec Spec>
     requires(Spec.pipeline == Pipeline::Specialized)
 struct KernelFor<Spec> : gemm::SpecializedGemm<Spec> {};
+
+template <GemmSpec Spec>
+    requires(gemm::isDirectInt4(Spec))
+struct KernelFor<Spec> : gemm::DirectInt4<Spec> {};
 
 template <GemmSpec Spec>
 struct KernelFor<Spec> {

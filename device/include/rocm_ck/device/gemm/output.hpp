@@ -41,6 +41,7 @@ public:
     using PlainWriter<Spec>::kRowMajor;
     using PlainWriter<Spec>::kSumsPerOut;
     static constexpr bool kHasOps = Spec.num_epilogue_ops > 0 || kScalesSums;
+    static constexpr bool kHasMatrixExtras = Spec.numDTensors() > 0;
     static constexpr bool kHasExtras = Spec.numDTensors() > 0 || kScalesSums;
 
     ROCM_CK_DEVICE OutputWriter(const Parameters& args, OutputTile tile)
@@ -66,7 +67,8 @@ public:
         float alpha, beta;
     };
 
-    /// `AreBiases` is for a caller that has asked areBiases(). The run may then lie outside.
+    /// `AreBiases` is for a caller that has asked areBiases(), and whose K is not empty. The run
+    /// may then lie outside.
     template <int Count, bool AreBiases = false>
     ROCM_CK_DEVICE Extras<Count> loadExtras(int row, int col) const {
         Extras<Count> extras{
@@ -76,7 +78,7 @@ public:
         if constexpr (Spec.numDTensors() > 1)
             extras.d1 = AreBiases ? loadBias<4, Count>(col) : loadD<4, Count>(row, col);
         // An empty K has no scales.
-        if (kScalesSums && args_.k > 0) {
+        if (kScalesSums && (AreBiases || args_.k > 0)) {
             const OutputTile tile{smaller(this->row_, args_.m - 1),
                                   smaller(this->col_, args_.n - 1), batch_, args_.m};
             extras.across =

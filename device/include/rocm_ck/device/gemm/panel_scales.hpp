@@ -20,11 +20,13 @@ public:
         : args_(args), tile_(tile), total_(total), panel_(k / kPanelDepth) {
         tile_.row = smaller(tile.row, args.m - 1);
         tile_.col = smaller(tile.col, args.n - 1);
-        if (kIsScaled && k < args.k)
+        if (kIsScaled && k < args.k) {
             load();
+            advance();
+        }
     }
 
-    /// Moves on to the first panel, and then to each next one.
+    /// Moves on to the next panel.
     ROCM_CK_DEVICE void advance() {
         sharer_ = (sharer_ + 1) % kSharers;
         if (!kIsScaled || sharer_ != 0)

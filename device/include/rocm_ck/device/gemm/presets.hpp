@@ -153,8 +153,9 @@ constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTar
 
 /// Waves divide k, 128 each.
 constexpr void loadDirectly(GemmAlgorithm& how, Size size, GpuTarget target) {
-    const int waves = targetInfo(target).family == ArchFamily::NVIDIA ? 8 : 4;
-    how.block_tile = {16, size == Size::Direct ? 32 : 64, 128 * waves};
+    const bool is_nvidia = targetInfo(target).family == ArchFamily::NVIDIA;
+    const int waves = is_nvidia ? 8 : 4;
+    how.block_tile = {16, size == Size::Direct && is_nvidia ? 16 : 32, 128 * waves};
     how.block_waves = {1, 1, waves};
     how.pipeline = Pipeline::Direct;
     how.tile_partitioner = TilePartitioner::Linear;

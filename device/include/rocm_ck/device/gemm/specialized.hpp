@@ -180,7 +180,8 @@ private:
             if (blockIndex() % kSplits != 0)
                 return;
             const Writer writer(args_, tile);
-            if (mapped_.is_mapped[2] && writer.areBiases())
+            if (mapped_.is_mapped[2] &&
+                (!Writer::kHasExtras || (writer.areBiases() && args_.k > 0)))
                 storeBoxes(epilogue, total, writer, tile);
             else
                 epilogue.store(total, writer);
@@ -249,6 +250,10 @@ private:
                     (panel * kTile.m + band * kBandRows) * kPanelDepth};
                 const LdsTile<Rhs::kType, kTile.n, kPanelDepth> rhs{tileOf<1>(ring.stage()).base +
                                                                     panel * kTile.n * kPanelDepth};
+                // Before the product, or ptxas would put the shuffles after the wait for it.
+                float of_rows[Piece::kRows];
+                unrolled<Piece::kRows>(
+                    [&](int i) { of_rows[i] = scales[band * Piece::kRows + i]; });
                 if constexpr (UsesMma) {
                     piece.clear();
 #pragma nounroll
@@ -258,11 +263,8 @@ private:
                 } else {
                     piece.multiply(lhs, rhs);
                 }
-                if (band == 0)
+                if (band == Total::kBands - 1)
                     scales.advance();
-                float of_rows[Piece::kRows];
-                unrolled<Piece::kRows>(
-                    [&](int i) { of_rows[i] = scales[band * Piece::kRows + i]; });
                 if constexpr (!UsesMma)
                     piece.wait();
                 if (index == kPieces - 1)

@@ -9,9 +9,9 @@
 #define ROCM_CK_KERNEL extern "C" __attribute__((global))
 #define ROCM_CK_EXPORT_KERNEL(name) static_assert(true)
 
-#define ROCM_CK_DETAIL_ENTRY(threads)                                                              \
+#define ROCM_CK_DETAIL_ENTRY(threads, resident)                                                    \
     __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
-#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads) ROCM_CK_DETAIL_ENTRY(threads)
+#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads) ROCM_CK_DETAIL_ENTRY(threads, 1)
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) const type
 #define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 #define ROCM_CK_DETAIL_DATA __attribute__((device, used, visibility("default")))

@@ -5,7 +5,6 @@
 #include <rocm_ck/device/primitives/block_sums.hpp>
 #include <rocm_ck/device/primitives/dot_product.hpp>
 #include <rocm_ck/device/primitives/lds_tile.hpp>
-#include <rocm_ck/device/primitives/prefetch.hpp>
 #include <rocm_ck/device/primitives/transposing_read.hpp>
 
 #if defined(__AMDGCN__)
@@ -135,6 +134,9 @@ public:
     }
 
 private:
+    /// The shuffle tells the compiler that all lanes agree. It would never move one out of a loop.
+    unsigned wave_index_ = kIsAsync ? shuffle<Lanes>(threadIndex() / Lanes, 0) : 0;
+
     template <bool Adds, class LhsTile, class RhsTile>
     ROCM_CK_DEVICE void start(LhsTile lhs, RhsTile rhs) {
         static_assert(LhsTile::kRows == Block.m && LhsTile::kCols == Block.k &&
@@ -142,11 +144,9 @@ private:
                       "the operands do not have the block's shape");
         if constexpr (kIsAsync) {
 #if defined(__NVPTX__)
-            // The shuffle tells the compiler that all lanes agree.
-            const auto wave = static_cast<unsigned>(shuffle<Lanes>(threadIndex() / Lanes, 0));
             WaveGroupInstruction::start<Adds, Sums::kBandRows>(
-                lhs, wave % Waves.m / 4 * 64, rhs, wave / Waves.m % Waves.n * Sums::kWaveCols,
-                sums_);
+                lhs, wave_index_ % Waves.m / 4 * 64, rhs,
+                wave_index_ / Waves.m % Waves.n * Sums::kWaveCols, sums_);
 #endif
         } else {
             if constexpr (!Adds)
@@ -198,8 +198,6 @@ private:
             unrolled<kSpan>([&](int i) {
                 rows[i] = readRun<Share>(lhs, this->row(m * kSpan + i), k, only...);
             });
-            if constexpr (kWholeRunOf<RhsTile> > 16)
-                issueLoads();
             unrolled<Share / kRun>([&](auto part) {
                 unrolled<kTiles>([&](int n) {
                     Vector<Stored<Lhs>, kRun> a[kSpan];

@@ -10,7 +10,8 @@
 #define ROCM_CK_KERNEL extern "C" __attribute__((global))
 #define ROCM_CK_EXPORT_KERNEL(name) static_assert(true)
 
-#define ROCM_CK_DETAIL_ENTRY(threads) __attribute__((global, launch_bounds(threads)))
+#define ROCM_CK_DETAIL_ENTRY(threads, resident)                                                    \
+    __attribute__((global, launch_bounds(threads, resident)))
 #define ROCM_CK_DETAIL_MAPPED_ENTRY(threads) __attribute__((global, launch_bounds(threads, 1)))
 // Without the attribute, taking the parameter's address would copy it to each lane's stack.
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) __attribute__((grid_constant)) const type

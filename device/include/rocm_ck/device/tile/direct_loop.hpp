@@ -1,11 +1,7 @@
 // The loop over k for products with few rows. Nothing is worth sharing through LDS there, so each
 // wave loads its own operands straight into registers, and no wave waits for another.
 #pragma once
-#ifndef ROCM_CK_AHEAD
-#define ROCM_CK_AHEAD 2
-#endif
 
-#include <rocm_ck/device/primitives/prefetch.hpp>
 #include <rocm_ck/device/tile/main_loop.hpp>
 
 namespace rocm_ck::device::tile {
@@ -50,39 +46,20 @@ public:
     /// As MainLoop::run().
     ROCM_CK_DEVICE void run(int begin, int end) {
         const int own = multiplier_.total.wave().k * (kDepth / Total::kWaves.k);
-        unrolled<kAhead>([&](int ahead) { prefetch(begin + ahead); });
 #pragma nounroll
-        for (int step = begin; step < end && step * kDepth + own < rhs_.cols_left; ++step) {
-            if (kAhead > 0)
-                prefetch(step + kAhead);
+        for (int step = begin; step < end && step * kDepth + own < rhs_.cols_left; ++step)
             multiplier_.add(tileOf<Lhs>(lhs_, step), tileOf<Rhs>(rhs_, step), step);
-        }
         gatherWaves(multiplier_.total, lds_);
     }
 
 private:
     static constexpr int kDepth = Total::kBlock.k;
-    /// Registers hold too few loads to keep memory busy, so the cache fetches so many steps ahead.
-    static constexpr int kAhead = kHasPrefetch ? ROCM_CK_AHEAD : 0;
 
     template <class Operand>
     ROCM_CK_DEVICE static auto tileOf(const typename Operand::Source& source, int step) {
         using Tile = typename Operand::Tile;
         return GlobalTile<typename Operand::Source, Tile::kType, Tile::kRows, kDepth>{
             source.shifted(0, step * kDepth)};
-    }
-
-    ROCM_CK_DEVICE void prefetch(int step) const {
-        constexpr int kPerLine = smaller(kDepth & -kDepth, 1024 / dataTypeBits(Rhs::Source::kType));
-        constexpr int kLines = kDepth / kPerLine;
-        unrolled<(Total::kBlock.n * kLines + Total::kThreads - 1) / Total::kThreads>(
-            [&](int round) {
-                const unsigned line = round * Total::kThreads + threadIndex();
-                const auto row = static_cast<int>(line / kLines);
-                const int col = step * kDepth + static_cast<int>(line % kLines) * kPerLine;
-                if (row < smaller(rhs_.rows_left, Total::kBlock.n) && col < rhs_.cols_left)
-                    prefetchLine(rhs_.address(row, col));
-            });
     }
 
     typename Lhs::Source lhs_;

@@ -55,18 +55,41 @@ public:
         constexpr int kLength = vectorLength<typename Writer::Out>(8);
         constexpr DataType kType = std::is_integral_v<Sum> ? DataType::I32 : DataType::FP32;
         const LdsTile<kType, kRows, kCols> cells{reinterpret_cast<Sum*>(lds_)};
+        // A patch's extras then wait for memory together.
+        constexpr int kRuns = kRows * kCols / (32 * kLength);
+        bool loads_ahead = false;
+        if constexpr (requires { requires Writer::kHasMatrixExtras; })
+            loads_ahead = writer.takesAllRuns();
 #pragma nounroll
         for (int patch = 0; patch < kPatches; ++patch) {
+            const auto rowOf = [&](int at) { return firstRow(patch * kCols) + at / kCols; };
+            const auto colOf = [&](int at) { return patch * kCols % kWidth + at % kCols; };
+            typename Writer::template Extras<kLength> extras[kRuns];
+            if (loads_ahead)
+                unrolled<kRuns>([&](int run) {
+                    const int at = (run * 32 + lane_) * kLength;
+                    extras[run] = writer.template loadExtras<kLength>(rowOf(at), colOf(at));
+                });
             syncWave();
             unrolled<kPatches>([&](int each) {
                 if (patch == each)
                     fill<1>(total, each, cells, [](auto sums) { return sums; });
             });
             syncWave();
+            if (loads_ahead) {
+                unrolled<kRuns>([&](int run) {
+                    const int at = (run * 32 + lane_) * kLength;
+                    writer.template store<kLength>(
+                        rowOf(at), colOf(at),
+                        Writer::template finish<kLength>(
+                            cells.template read<kLength>(at / kCols, at % kCols), extras[run]));
+                });
+                continue;
+            }
 #pragma nounroll
             for (int at = lane_ * kLength; at < kRows * kCols; at += 32 * kLength) {
-                const int row = firstRow(patch * kCols) + at / kCols;
-                const int col = patch * kCols % kWidth + at % kCols;
+                const int row = rowOf(at);
+                const int col = colOf(at);
                 const auto put = [&](auto count, int skipped) __attribute__((always_inline)) {
                     writer.template store<count>(
                         row, col + skipped,

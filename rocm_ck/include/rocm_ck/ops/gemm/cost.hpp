@@ -105,13 +105,14 @@ constexpr double directCost(const GemmSpec& spec, const GemmProblem& problem, lo
                             const TargetInfo& target) {
     constexpr double kLaunchCycles = 3400;
     constexpr double kTileCycles = 300;
+    constexpr long_index_t kResident = 2;
     constexpr double kLoadBytesPerCycle = 50;
     const Dim3& tile = spec.block_tile;
     const auto rows = static_cast<double>(problem.m < tile.m ? problem.m : tile.m);
     const double bits = rows * spec.block_waves.n * dataTypeBits(spec.lhs().dtype) +
                         1.0 * tile.n * dataTypeBits(spec.rhs().dtype);
     return kLaunchCycles +
-           static_cast<double>(ceilDiv(tiles, target.compute_units)) *
+           static_cast<double>(ceilDiv(tiles, kResident * target.compute_units)) *
                (kTileCycles + bits / 8 * static_cast<double>(problem.k) / kLoadBytesPerCycle);
 }
 
