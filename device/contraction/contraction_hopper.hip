@@ -19,7 +19,8 @@ constexpr Variant<ContractionSpec> kContractions[] = {
 ROCM_CK_EXPORT_VARIANTS(kContractions);
 
 constexpr Variant<GemmTf32Spec> kTf32[] = {
-    {"gemm_tf32_bulk_128x256", {{128, 256, true, true, true}}, GpuTarget::sm_90},
-    {"gemm_tf32_bulk_128x128", {{128, 128, true, true, true}}, GpuTarget::sm_90},
+    {"gemm_tf32_bulk_kn", {{256, 128, true, false, true}}, GpuTarget::sm_90},
+    {"gemm_tf32_bulk_kk_128x256", {{128, 256, true, true, true}}, GpuTarget::sm_90},
+    {"gemm_tf32_bulk_kk_128x128", {{128, 128, true, true, true}}, GpuTarget::sm_90},
 };
 ROCM_CK_EXPORT_VARIANTS(kTf32);

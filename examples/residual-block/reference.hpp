@@ -15,14 +15,17 @@ struct Size {
     std::size_t elements() const {
         return static_cast<std::size_t>(pixels()) * static_cast<std::size_t>(channels);
     }
-    std::size_t weights() const { return static_cast<std::size_t>(9 * channels * channels); }
+    std::size_t weights() const {
+        return 9 * static_cast<std::size_t>(channels) * static_cast<std::size_t>(channels);
+    }
 };
 
 /// Calls `visit(x, w, y)` with the places of each product of a 3x3 convolution with padding 1.
 template <class Visit>
 void forEachProduct(const Size& size, Visit visit) {
     const auto place = [&](int row, int channel) {
-        return static_cast<std::size_t>(row * size.channels + channel);
+        const int index = row * size.channels + channel;
+        return static_cast<std::size_t>(index);
     };
     for (int pixel = 0; pixel < size.pixels(); ++pixel)
         for (int tap = 0; tap < 9; ++tap) {

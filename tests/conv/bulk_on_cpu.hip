@@ -23,5 +23,5 @@ constexpr Variant<ContractionSpec> kContractions[] = {
 };
 ROCM_CK_EXPORT_VARIANTS(kContractions);
 
-constexpr Variant<GemmTf32Spec> kTf32[] = {{"gemm_tf32_modelled", {{64, 64, true, true, true}}}};
+constexpr Variant<GemmTf32Spec> kTf32[] = {{"gemm_tf32_modelled", {{128, 64, true, false, true}}}};
 ROCM_CK_EXPORT_VARIANTS(kTf32);

@@ -123,9 +123,10 @@ TEST(Conv, ImagesFarApartGiveWhatDenseOnesGive) {
         std::vector<std::uint16_t*> places;
         for (long_index_t i = 0; i < kImages * 10 * kImage; ++i)
             *places.emplace_back(halves + i % kImages * stride + i / kImages) =
-                encodeNarrow(FP16, i * i % 7 - 2.0F);
+                encodeNarrow(FP16, static_cast<float>(i * i % 7 - 2));
         EXPECT_TRUE(host::launchIfTaken(catalog(), Device::cpu(), kernel, args));
         std::vector<std::uint16_t> results;
+        results.reserve(places.size());
         for (const std::uint16_t* place : places)
             results.push_back(*place);
         return results;

@@ -84,11 +84,15 @@ class BulkKernel {
     static constexpr DataType kType = Spec.dtype;
     static constexpr ContractionAlgorithm kHow = Spec.algorithm;
     static constexpr Dim3 kBlock = kBlockOf<Spec>;
-    static constexpr Dim3 kWaves{kBlock.m / 16, 1, 1};
-    using Total = std::conditional_t<kIs<Spec, GemmTf32Spec>, Tf32Product<kBlock, kWaves, 32, true>,
+    /// wgmma takes tf32 across k only as its lhs, so for such a b this computes c transposed.
+    static constexpr bool kTransposes = kIs<Spec, GemmTf32Spec> && !kHow.b_along_k;
+    static constexpr Dim3 kSums = kTransposes ? Dim3{kBlock.n, kBlock.m, kBlock.k} : kBlock;
+    static constexpr Dim3 kWaves{kSums.m / 16, 1, 1};
+    using Total = std::conditional_t<kIs<Spec, GemmTf32Spec>, Tf32Product<kSums, kWaves, 32, true>,
                                      BlockProduct<kType, kType, kBlock, kWaves, Dim3{16, 16, 16},
                                                   32, detail::MatrixUnit::WaveGroup>>;
-    using Loop = tile::SpecializedLoop<Total, kType, kHow.a_along_k, kHow.b_along_k>;
+    using Loop = tile::SpecializedLoop<Total, kType, kHow.a_along_k && !kTransposes,
+                                       kHow.b_along_k || kTransposes>;
 
 public:
     using Mapped = detail::WithTensorMaps<Parameters, 3>;
@@ -106,10 +110,8 @@ public:
             forEachTile([&](TileNumbers own) __attribute__((always_inline)) {
                 loop.fill(0, args.steps, [&](int step, auto lhs, auto rhs, PhaseBarrier& landed) {
                     own[kK] = step;
-                    tile::loadTile(lhs, mapped.maps[kA], cornerOf<kA, kHow.a_along_k>(args, own),
-                                   landed);
-                    tile::loadTile(rhs, mapped.maps[kB], cornerOf<kB, kHow.b_along_k>(args, own),
-                                   landed);
+                    loadOperand<kTransposes ? kB : kA>(lhs, mapped, own, landed);
+                    loadOperand<kTransposes ? kA : kB>(rhs, mapped, own, landed);
                 });
             });
         };
@@ -118,7 +120,9 @@ public:
                 forEachTile([&](TileNumbers own) __attribute__((always_inline)) {
                     Total total;
                     loop.accumulate(0, args.steps, total);
-                    if (mapped.is_mapped[kC])
+                    if constexpr (kTransposes)
+                        storeTransposed(total, writerOf(args, own));
+                    else if (mapped.is_mapped[kC])
                         epilogue.template storeBoxes<kType>(
                             total, mapped.maps[kC], cornerOf<kC, false>(args, own),
                             [&](auto sums) { return narrowVector<kType>(sums * args.alpha); });
@@ -130,6 +134,27 @@ public:
     }
 
 private:
+    template <Tensors Tensor, class Tile>
+    ROCM_CK_DEVICE static void loadOperand(Tile tile, const Mapped& mapped, TileNumbers own,
+                                           PhaseBarrier& landed) {
+        constexpr bool kAlongK = Tensor == kA ? kHow.a_along_k : kHow.b_along_k;
+        tile::loadTile(tile, mapped.maps[Tensor], cornerOf<Tensor, kAlongK>(mapped.plain, own),
+                       landed);
+    }
+
+    /// Eight lanes have neighbours in a row of c, so each store still fills whole sectors.
+    template <class Writer>
+    ROCM_CK_DEVICE static void storeTransposed(Total& total, const Writer& writer) {
+        total.forEach([&](int i, int j, float sum) {
+            const int row = total.col(j);
+            const int col = total.row(i);
+            if (writer.isInside(row, col))
+                writer.template store<1>(
+                    row, col,
+                    Writer::template finish<1>(sum, writer.template loadExtras<1>(row, col)));
+        });
+    }
+
     /// Gives where tiles begin in each group's fastest mode, and leaves the index of the others.
     ROCM_CK_DEVICE static TileNumbers takeInner(const Parameters& args, TileNumbers& own) {
         return {0, args.inner_tiles[kM].take(own[kM]) * kBlock.m,

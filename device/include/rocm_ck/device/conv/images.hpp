@@ -9,7 +9,8 @@ namespace rocm_ck::device::conv {
 
 template <DataType Type, std::size_t Rank>
 ROCM_CK_DEVICE Stored<Type>* elementsOf(const StridedView<Rank>& tensor, long_index_t offset = 0) {
-    return perLane(static_cast<Stored<Type>*>(const_cast<void*>(tensor.ptr)) + offset);
+    const void* const first = tensor.ptr;
+    return perLane(static_cast<Stored<Type>*>(const_cast<void*>(first)) + offset);
 }
 
 ROCM_CK_DEVICE long_index_t offsetOf(const StridedView<5>& tensor, detail::WindowPosition pixel,

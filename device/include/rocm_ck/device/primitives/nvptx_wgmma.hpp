@@ -49,18 +49,20 @@ namespace rocm_ck::device {
                    [tl] "n"(int{Lhs::kIsTransposed}), [tr] "n"(int{Rhs::kIsTransposed}),           \
                    [a] "n"(Lhs::kType == FP8_OCP ? 4 : 5), [b] "n"(Lhs::kType == FP8_OCP ? 3 : 2), \
                    [c] "n"(Rhs::kType == FP8_OCP ? 4 : 5), [d] "n"(Rhs::kType == FP8_OCP ? 3 : 2))
-#define ROCM_CK_FROM_REGISTERS(tiles, cols, types)                                                 \
-    asm volatile(                                                                                  \
-        ROCM_CK_HEAD(tiles, cols, types) "{%[a], %[b], %[c], %[d]}, %[rhs], %[add], 1, 1, %[tr];"  \
-        : ROCM_CK_SUMS_##tiles("+f", 0)                                                            \
-        : [a] "r"(lhs[0]), [b] "r"(lhs[1]), [c] "r"(lhs[2]), [d] "r"(lhs[3]), [rhs] "l"(rhs),      \
-          [add] "n"(int{Adds}), [tr] "n"(int{Rhs::kIsTransposed}))
+#define ROCM_CK_FROM_REGISTERS(tiles, cols, types, options)                                        \
+    asm volatile(ROCM_CK_HEAD(tiles, cols,                                                         \
+                              types) "{%[a], %[b], %[c], %[d]}, %[rhs], %[add], 1, 1" options ";"  \
+                 : ROCM_CK_SUMS_##tiles("+f", 0)                                                   \
+                 : [a] "r"(lhs[0]), [b] "r"(lhs[1]), [c] "r"(lhs[2]), [d] "r"(lhs[3]),             \
+                   [rhs] "l"(rhs), [add] "n"(int{Adds}), [tr] "n"(int{Rhs::kIsTransposed}))
 #define ROCM_CK_WGMMA(tiles, cols)                                                                 \
     if constexpr (Tiles == (tiles)) {                                                              \
         if constexpr (std::is_pointer_v<Operand> && Lhs::kType == FP16)                            \
-            ROCM_CK_FROM_REGISTERS(tiles, cols, "k16.f32.f16.f16");                                \
+            ROCM_CK_FROM_REGISTERS(tiles, cols, "k16.f32.f16.f16", ", %[tr]");                     \
+        else if constexpr (std::is_pointer_v<Operand> && Lhs::kType == FP32)                       \
+            ROCM_CK_FROM_REGISTERS(tiles, cols, "k8.f32.tf32.tf32", "");                           \
         else if constexpr (std::is_pointer_v<Operand>)                                             \
-            ROCM_CK_FROM_REGISTERS(tiles, cols, "k16.f32.bf16.bf16");                              \
+            ROCM_CK_FROM_REGISTERS(tiles, cols, "k16.f32.bf16.bf16", ", %[tr]");                   \
         else if constexpr (Lhs::kType == FP16)                                                     \
             ROCM_CK_FROM_LDS(tiles, cols, "k16.f32.f16.f16", "+f", ", 1, 1, %[tl], %[tr]");        \
         else if constexpr (Lhs::kType == BF16)                                                     \
@@ -73,14 +75,14 @@ namespace rocm_ck::device {
             ROCM_CK_FROM_LDS(tiles, cols, "k32.f32.e%[a]m%[b].e%[c]m%[d]", "+f", ", 1, 1");        \
     }
 
-/// A wave's 16 rows of a 16-bit lhs, held as sums are, but two elements to a word.
+/// A wave's 16 rows of an lhs. One of 16 bits is held as sums are, but two elements to a word.
 template <DataType Type, int Rows, int Cols>
 struct RegisterTile {
     static constexpr DataType kType = Type;
     static constexpr int kRows = Rows;
     static constexpr int kCols = Cols;
 
-    std::uint32_t words[Cols / 16][4];
+    std::uint32_t words[Cols * dataTypeBits(Type) / 256][4];
 };
 
 /// Four waves multiply 64 rows straight from LDS while they go on with other work. Each ends up
@@ -144,7 +146,7 @@ private:
     template <DataType Type, int Rows, int Cols>
     ROCM_CK_DEVICE static const std::uint32_t* describe(const RegisterTile<Type, Rows, Cols>& tile,
                                                         int, int col) {
-        return tile.words[col / 16];
+        return tile.words[col / (32 / int{sizeof(Stored<Type>)})];
     }
 
     /// PTX's matrix descriptor: in units of 16 bytes the start, the step from panel to panel and

@@ -11,7 +11,7 @@ constexpr bool hasTf32(GpuTarget target) {
            target == GpuTarget::gfx950;
 }
 
-/// With `InWaveGroups`, both operands lie along k and sm_90 uses wgmma.
+/// With `InWaveGroups`, rhs lies along k and sm_90 uses wgmma.
 template <Dim3 Block, Dim3 Waves, int Lanes, bool InWaveGroups>
 class NativeTf32Product
     : public BlockSums<float, WaveTile<kTargetInfo.matrix, 16, Lanes>, Block, Waves> {
@@ -26,9 +26,21 @@ public:
     ROCM_CK_DEVICE void accumulate(LhsTile lhs, RhsTile rhs) {
         if constexpr (kIsAsync) {
 #if defined(__NVPTX__)
-            static_assert(Waves.n == 1 && !LhsTile::kIsTransposed && !RhsTile::kIsTransposed);
-            const int wave = shuffle<Lanes>(threadIndex() / Lanes, 0);
-            WaveGroupInstruction::start<true, Sums::kBandRows>(lhs, wave / 4 * 64, rhs, 0, sums_);
+            static_assert(Waves.n == 1 && !RhsTile::kIsTransposed, "wgmma cannot transpose tf32");
+            if constexpr (LhsTile::kIsTransposed) {
+                static_assert(Sums::kBands == 1, "registers hold one band of rows");
+                RegisterTile<DataType::FP32, Block.m, Block.k> held;
+                unrolled<Block.k / 2>([&](int i) {
+                    held.words[i / 4][i % 4] = __builtin_bit_cast(
+                        std::uint32_t, *lhs.at(this->row(i % 2), i / 2 * 4 + group_));
+                });
+                WaveGroupInstruction::start<true, Sums::kBandRows>(held, 0, rhs, 0, sums_);
+                wait(); // the next step needs the registers; meanwhile another group multiplies
+            } else {
+                const int wave = shuffle<Lanes>(threadIndex() / Lanes, 0);
+                WaveGroupInstruction::start<true, Sums::kBandRows>(lhs, wave / 4 * 64, rhs, 0,
+                                                                   sums_);
+            }
 #endif
         } else {
             unrolled<Block.k / (kShare * Tile::kGroups)>([&](int step) {

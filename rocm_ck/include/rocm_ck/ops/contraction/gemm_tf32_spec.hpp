@@ -25,9 +25,11 @@ struct Family<GemmTf32Spec> : detail::contraction::ProductFamily<GemmTf32Spec> {
     }
 
     static constexpr bool check(const Spec& spec, GpuTarget target, Rules rules) {
-        const ContractionAlgorithm& how = spec.algorithm;
-        if (how.bulk && !(how.a_along_k && how.b_along_k))
-            return rules.reject("wgmma takes tf32 operands only along K");
+        ContractionAlgorithm how = spec.algorithm;
+        if (how.bulk && !how.a_along_k)
+            return rules.reject("a bulk kernel takes a only along K");
+        if (how.bulk && !how.b_along_k) // it computes c transposed
+            std::swap(how.tile_m, how.tile_n);
         return detail::contraction::checkAlgorithm(how, target, rules);
     }
 
