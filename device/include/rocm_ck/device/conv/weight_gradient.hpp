@@ -65,7 +65,7 @@ struct WeightGradient {
         const int ways = 1 << detail::conv::reductionShift(args.slices);
         const int across = Threads / ways;
         const int way = threadIndex() / across;
-        const long_index_t all = long_index_t{rows()} * args.partial_cols;
+        const long_index_t all = perLane(long_index_t{rows()} * args.partial_cols);
         auto* cells = reinterpret_cast<Vector<float, 4>*>(lds) + threadIndex();
 #pragma nounroll
         for (long_index_t first = 4 * across * blockIndex(); first < all;
