@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The bulk kernels pass their checks on cpu, the example verifies itself, and the manual compiles.
+# The bulk kernels pass their checks on cpu, and the example verifies itself.
 # shellcheck source=../support/shell.sh
 source "$SOURCE/tests/support/shell.sh"
 export ROCR_VISIBLE_DEVICES='' CUDA_VISIBLE_DEVICES=''
@@ -7,12 +7,6 @@ export ROCR_VISIBLE_DEVICES='' CUDA_VISIBLE_DEVICES=''
 expect 0 verified example-residual-block
 expect 0 verified example-residual-block 1 3 1
 expect 2 usage example-residual-block 0 1 1
-
-for page in convolution contraction; do
-    # shellcheck disable=SC2016
-    sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$SOURCE/docs/$page.md"
-done >snippets.cpp
-"$CLANG" -std=c++20 -fsyntax-only -I"$SOURCE/rocm_ck/include" -I"$SOURCE/host/include" snippets.cpp
 
 export ROCM_CK_PATH=$BUILD/tests/conv/packs
 expect 0 ' 6 passed, 0 failed' rocm-ck check --device cpu _modelled

@@ -22,6 +22,9 @@ SYMBOL = r"_Z14rocm_ck_kernelILm(\d+)ELi(\d+)E"
 ATTENTION_BACKWARD = ("fmha_bwd_dqdkdv", "fmha_bwd_general")
 ATTENTION_PRODUCTS = ("fmha_fwd", "fmha_fwd_general", "fmha_fwd_paged", *ATTENTION_BACKWARD)
 STREAMING = ("rowwise", "reduce", "block_quant", "embedding", "moe_smoothquant", "fused_moe_gemm")
+CONVOLUTIONS = ("conv_fwd", "conv_bwd_data", "conv_bwd_weight")
+CONTRACTIONS = ("contraction", "gemm_multi_abd", "gemm_tf32")
+WINDOWS = (*CONVOLUTIONS, "pool", "img2col")
 AMD_NAMES = {"FP32": "f32", "FP16": "f16", "BF16": "bf16", "I8": "iu?8"}
 NVDISASM = shutil.which("nvdisasm") or shutil.which("nvdisasm", path="/usr/local/cuda/bin")
 
@@ -47,6 +50,8 @@ class Kernel:
         """Those of the two operands of its products."""
         if self.family == "fmha_fwd_paged" and self.spec["cache_dtype"] != self.spec["dtype"]:
             return "FP16", "FP16"
+        if self.family == "gemm_tf32":
+            return "FP32", "FP32"
         if self.family != "gemm":
             return self.spec["dtype"], self.spec["dtype"]
         lhs, rhs = self.spec["physical_tensors"][:2]
@@ -60,7 +65,9 @@ class Kernel:
     def multiplies(self) -> bool:
         if self.family == "fused_moe_gemm":
             return self.spec["dtype"] in ("FP16", "BF16")  # fp8 is widened on some targets
-        return self.family == "gemm" or self.family in ATTENTION_PRODUCTS
+        if self.family in CONVOLUTIONS:
+            return bool(self.spec["method"] != "Depthwise")
+        return self.family in ("gemm", *ATTENTION_PRODUCTS, *CONTRACTIONS)
 
     @property
     def main_pass(self) -> int:
@@ -73,7 +80,7 @@ class Kernel:
         if self.family == "elementwise":
             bits = [int(re.findall(r"\d+", self.spec[key])[0]) for key in ("dtype", "out_dtype")]
             return "store" if bits[0] < bits[1] else "load"
-        return "load" if self.multiplies or self.family in STREAMING else None
+        return "load" if self.multiplies or self.family in STREAMING + WINDOWS else None
 
 
 def installed_kernels(library_path: str, directory: Path) -> Iterator[Kernel]:
@@ -113,6 +120,8 @@ def amd_product(kernel: Kernel) -> str:
     """A pattern for the instruction with which this target should multiply these dtypes."""
     lhs, rhs = kernel.dtypes
     processor = kernel.processor
+    if kernel.family == "gemm_tf32" and processor in ("gfx942", "gfx950"):
+        return "v_mfma_f32_16x16x" + ("8_xf32" if processor == "gfx942" else "32_bf16")
     has_mfma = re.fullmatch(r"gfx9(08|0a|42|50|-4-generic)", processor)
     if not has_mfma and (lhs == "FP32" or not processor.startswith(("gfx11", "gfx12"))):
         if processor.startswith(("gfx103", "gfx10-3", "gfx906")) and kernel.family == "gemm":
@@ -144,6 +153,8 @@ def amd_product(kernel: Kernel) -> str:
 def nvidia_product(kernel: Kernel) -> str:
     """The same for NVIDIA, in machine code or in PTX. Its fp8 mma becomes an FP16 one."""
     lhs = kernel.dtypes[0]
+    if kernel.family == "gemm_tf32":
+        return r"HG?MMA\S*\.TF32|mma\S*\.tf32"
     if lhs == "FP32":
         return r"FFMA|fma\.rn\.f32"
     if lhs == "I8":

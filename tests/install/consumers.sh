@@ -19,6 +19,9 @@ ROCM_CK_PATH=$BUILD/lib/rocm_ck expect 0 'verified' block/example-transformer-bl
 build_project examples/llm-decode decode "-DCMAKE_PREFIX_PATH=$PWD/a prefix"
 expect 1 'not available' decode/example-llm-decode
 ROCM_CK_PATH=$BUILD/lib/rocm_ck expect 0 'verified' decode/example-llm-decode 1 3
+build_project examples/residual-block residual "-DCMAKE_PREFIX_PATH=$PWD/a prefix"
+expect 1 'not available' residual/example-residual-block
+ROCM_CK_PATH=$BUILD/lib/rocm_ck expect 0 'verified' residual/example-residual-block
 
 # Tarballs, and pkg-config.
 unpack_tarballs cluster host cpu
