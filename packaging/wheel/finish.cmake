@@ -1,6 +1,10 @@
 # Makes an installed tree fit for a wheel, which can hold no symbolic link. It runs last.
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 
+# Nothing would find these here, and the manual is in the source archive.
+file(REMOVE_RECURSE "${prefix}/share/man" "${prefix}/share/bash-completion" "${prefix}/share/doc"
+    "${prefix}/bin/rocm-ck-repository" "${prefix}/lib/rocm_ck/compat" "${prefix}/include/rocm_ck/compat")
+
 # Each library keeps the name that programs load. The name that linkers look for becomes a script.
 file(GLOB_RECURSE links "${prefix}/lib/*.so.0")
 foreach(link IN LISTS links)
@@ -17,7 +21,3 @@ foreach(export IN LISTS exports)
     string(REGEX REPLACE "\\.so\\.0[.0-9]+" ".so.0" text "${text}")
     file(WRITE "${export}" "${text}")
 endforeach()
-
-# Nothing would find these here, and the manual is in the source archive.
-file(REMOVE_RECURSE "${prefix}/share/man" "${prefix}/share/bash-completion" "${prefix}/share/doc"
-    "${prefix}/bin/rocm-ck-repository")
