@@ -1,5 +1,7 @@
 """The C API through ctypes: lists the kernels, then multiplies two small fp16 matrices.
 
+This is for those who bind another language. To run kernels from Python, see attention_layer.py.
+
 Usage: python3 gemm.py [PATH/TO/librocm_ck.so.0]
 """
 
