@@ -161,7 +161,9 @@ def race_int4(race: Race) -> None:
     for size in ((m, *layer) for layer in LAYERS for m in (1, 4, 16)):
         layer = Int4Layer(size)
         kernel = race.library.select(race.operations["gemm_bf16_i4_large"], size)
-        times = microseconds({"ours": layer.ours(race.library, kernel), "theirs": layer.theirs}, 1, 3)
+        times = microseconds(
+            {"ours": layer.ours(race.library, kernel), "theirs": layer.theirs}, 1, 3
+        )
         ratios.append((times["theirs"] / times["ours"], size))
     mean = statistics.geometric_mean(ratio for ratio, _ in ratios)
     print(f"int4 weights, {len(ratios)} layers: geometric mean {mean:.2f}")
