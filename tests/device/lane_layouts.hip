@@ -66,7 +66,7 @@ constexpr GemmVariant kGemms[] = {
      int4Weights(FP16, true),
      {.block_tile = {16, 32, 256},
       .block_waves = {1, 1, 2},
-      .pipeline = Pipeline::Direct,
+      .pipeline = Pipeline::NoLds,
       .store_strategy = StoreStrategy::Direct2D,
       .pad_m = true,
       .pad_n = true}},

@@ -1,4 +1,4 @@
-// Pipeline::Direct for int4 weights on NVIDIA's GPUs.
+// Pipeline::NoLds for int4 weights on NVIDIA's GPUs.
 //
 // The weights are the product's lhs: mma wants the registers of that operand interleaved, which
 // costs nothing for values that have just been widened, and a move for each that was loaded. Waves
@@ -14,7 +14,7 @@ namespace rocm_ck::device::gemm {
 
 /// With 128 of k, four lanes then load 16 bytes each of a column.
 constexpr bool isDirectInt4(const GemmSpec& spec) {
-    return spec.pipeline == Pipeline::Direct && spec.rhs().dtype == DataType::I4 &&
+    return spec.pipeline == Pipeline::NoLds && spec.rhs().dtype == DataType::I4 &&
            dataTypeBits(spec.lhs().dtype) == 16 && detail::gemm::scalesSteps(spec) &&
            spec.lhs_group_size == 0 && spec.group_size % 128 == 0 &&
            detail::gemm::depthUnit(spec) == 128 && spec.wave_tile.m == 16 &&

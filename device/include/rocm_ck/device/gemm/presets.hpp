@@ -64,7 +64,7 @@ constexpr Signature int4Weights(DataType dtype, bool zero_points = false) {
     return scaled(product(dtype, I4, dtype), {}, {"B_scale", dtype, 128, 1, zero_points});
 }
 
-/// The last two have 16 rows and the Direct pipeline, and take K only in multiples of 128.
+/// The last two have 16 rows and the NoLds pipeline, and take K only in multiples of 128.
 enum class Size { Skinny, Tiny, Small, Wide, Medium, Large, Direct, DirectWide };
 
 /// What sets a kernel apart from the usual one of its size.
@@ -157,7 +157,7 @@ constexpr void loadDirectly(GemmAlgorithm& how, Size size, GpuTarget target) {
     const int waves = is_nvidia ? 8 : 4;
     how.block_tile = {16, size == Size::Direct && is_nvidia ? 16 : 32, 128 * waves};
     how.block_waves = {1, 1, waves};
-    how.pipeline = Pipeline::Direct;
+    how.pipeline = Pipeline::NoLds;
     how.tile_partitioner = TilePartitioner::Linear;
     how.pad_k = false;
     how.lds_stages = 0;

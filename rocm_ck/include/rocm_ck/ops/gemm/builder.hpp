@@ -22,8 +22,8 @@ constexpr std::optional<EpilogueOp> epilogueOpOf(const Op& op) {
         return EpilogueOp::FastGelu;
     if (std::holds_alternative<GeluOp>(op))
         return EpilogueOp::Gelu;
-    if (const auto* silu = std::get_if<SiluOp>(&op))
-        return silu->gated ? EpilogueOp::Swiglu : EpilogueOp::Silu;
+    if (std::holds_alternative<SiluOp>(op))
+        return std::get<SiluOp>(op).gated ? EpilogueOp::Swiglu : EpilogueOp::Silu;
     if (std::holds_alternative<ScaleOp>(op))
         return EpilogueOp::Scale;
     if (std::holds_alternative<SigmoidOp>(op))
@@ -141,12 +141,13 @@ private:
         ScaleOp of_d{}; // waits for the AddOp that takes its output
         for (; end_ < kMaxOps && at(signature_.ops, end_).index() != 0; ++end_) {
             const Op& op = at(signature_.ops, end_);
-            if (const auto* scale = std::get_if<ScaleOp>(&op)) {
-                const bool is_of_d = scale->in != values_[count] && of_d.out.empty();
-                if (!checkScalar(*scale, is_of_d ? "beta" : "alpha"))
+            if (std::holds_alternative<ScaleOp>(op)) {
+                const auto& scale = std::get<ScaleOp>(op);
+                const bool is_of_d = scale.in != values_[count] && of_d.out.empty();
+                if (!checkScalar(scale, is_of_d ? "beta" : "alpha"))
                     return false;
                 if (is_of_d) {
-                    of_d = *scale;
+                    of_d = scale;
                     continue;
                 }
             }

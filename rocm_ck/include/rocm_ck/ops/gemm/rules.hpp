@@ -37,14 +37,14 @@ constexpr int columnsPerOutput(const GemmSpec& spec) {
 
 /// Whether the operands bypass LDS. Preshuffled weights are laid out for that.
 constexpr bool loadsDirectly(const GemmSpec& spec) {
-    return spec.pipeline == Pipeline::Direct ||
+    return spec.pipeline == Pipeline::NoLds ||
            (spec.pipeline == Pipeline::Preshuffle && !spec.pad_k && spec.lds_stages == 0 &&
             spec.block_tile.m == spec.wave_tile.m);
 }
 
 /// Without pad_k, K is a multiple of this.
 constexpr int depthUnit(const GemmSpec& spec) {
-    return spec.block_tile.k / (spec.pipeline == Pipeline::Direct ? spec.block_waves.k : 1);
+    return spec.block_tile.k / (spec.pipeline == Pipeline::NoLds ? spec.block_waves.k : 1);
 }
 
 constexpr bool hasMxScales(const GemmSpec& spec) {
@@ -90,7 +90,7 @@ constexpr int stageCount(const GemmSpec& spec) {
 }
 
 constexpr long_index_t stagingBytes(const GemmSpec& spec, GpuTarget target) {
-    if (spec.pipeline == Pipeline::Direct)
+    if (spec.pipeline == Pipeline::NoLds)
         return 0;
     const Dim3& tile = spec.block_tile;
     const long_index_t row_bits = tile.m * dataTypeBits(stagedType(spec, 0, target)) +
@@ -298,10 +298,10 @@ constexpr bool checkLimits(const GemmSpec& spec, TargetSet targets, int wavefron
         return rules.reject("an enum of the algorithm holds a value that is not declared");
     if (!checkSpecialized(spec, targets, rules))
         return false;
-    if (spec.pipeline == Pipeline::Direct &&
+    if (spec.pipeline == Pipeline::NoLds &&
         (spec.pad_k || spec.lds_stages != 0 || !runsAlongK(spec, 0) || !runsAlongK(spec, 1) ||
          depthUnit(spec) % 32 != 0))
-        return rules.reject("the Direct pipeline requires a Row lhs, a Col rhs and a multiple of "
+        return rules.reject("the NoLds pipeline requires a Row lhs, a Col rhs and a multiple of "
                             "32 of k for each wave, and has neither pad_k nor lds_stages");
     if (columnsPerOutput(spec) > 1 && spec.store_strategy != StoreStrategy::CShuffle)
         return rules.reject("a gated SiluOp requires the CShuffle epilogue");

@@ -33,7 +33,7 @@ enum class Pipeline {
     Memory,      ///< for problems bound by bandwidth
     Preshuffle,  ///< the host has rearranged rhs
     Specialized, ///< sm_90: producer waves make bulk copies, and workgroups stay for many tiles
-    Direct,      ///< for few rows: each wave loads its operands straight into registers
+    NoLds,       ///< for few rows: each wave loads its operands straight into registers
 };
 
 enum class PipelineScheduler { Intrawave, Interwave };
@@ -57,7 +57,7 @@ constexpr const char* epilogueOpName(EpilogueOp op) {
 }
 constexpr const char* pipelineName(Pipeline pipeline) {
     return detail::spelling(pipeline,
-                            {"V1", "V3", "V4", "Memory", "Preshuffle", "Specialized", "Direct"});
+                            {"V1", "V3", "V4", "Memory", "Preshuffle", "Specialized", "NoLds"});
 }
 constexpr const char* schedulerName(PipelineScheduler scheduler) {
     return detail::spelling(scheduler, {"Intrawave", "Interwave"});
