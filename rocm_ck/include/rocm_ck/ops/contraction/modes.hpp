@@ -114,9 +114,10 @@ struct Contraction {
     /// Whether a group's fastest mode consists of aligned runs of `width` elements in a tensor.
     bool hasVectors(Tensors tensor, Groups along, int width, int element_bytes) const {
         const Mode& inner = groups[along].modes[0];
-        bool has =
-            inner.strides[tensor] == 1 && inner.length % width == 0 &&
-            reinterpret_cast<std::uintptr_t>(pointers[tensor]) % (width * element_bytes) == 0;
+        bool has = inner.strides[tensor] == 1 && inner.length % width == 0 &&
+                   reinterpret_cast<std::uintptr_t>(pointers[tensor]) %
+                           static_cast<unsigned>(width * element_bytes) ==
+                       0;
         for (const ModeGroup& group : groups)
             for (const Mode& mode : group.used())
                 has &= &mode == &inner || mode.strides[tensor] % width == 0;

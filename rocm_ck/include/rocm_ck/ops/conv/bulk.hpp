@@ -23,7 +23,7 @@ inline MapDimension flatten(const TensorArg& tensor, std::initializer_list<int> 
             return {2, 0};
         flat.length *= length;
     }
-    return flat;
+    return {flat.length, flat.stride};
 }
 
 inline TensorMap mapImage(ConvDirection direction, const Args& args, int pixels) {

@@ -105,19 +105,19 @@ constexpr void describeOperation(const GemmSpec& spec, Say say) {
         ops.append(d.layout == Layout::Row ? ")" : " Col)");
     }
     say("epilogue", ops ? "none" : ops.message());
-    const auto groupOf = [](int group_size) {
-        Verdict text;
-        group_size == kWholeDepth ? text.append("K") : text.append(group_size);
-        return text;
-    };
+    Verdict lhs_group;
+    Verdict rhs_group;
+    spec.lhs_group_size == kWholeDepth ? lhs_group.append("K")
+                                       : lhs_group.append(spec.lhs_group_size);
+    spec.group_size == kWholeDepth ? rhs_group.append("K") : rhs_group.append(spec.group_size);
     if (spec.lhs_group_size > 0)
         say("A_scale", spec.lhsScale().dtype, " per ", spec.lhs_block_size, "x",
-            groupOf(spec.lhs_group_size).message());
+            lhs_group.message());
     else
         say("A_scale", "none");
     if (spec.group_size > 0)
-        say("B_scale", spec.scale().dtype, " per ", groupOf(spec.group_size).message(), "x",
-            spec.block_size, spec.hasZeroPoints() ? " with zero points" : "");
+        say("B_scale", spec.scale().dtype, " per ", rhs_group.message(), "x", spec.block_size,
+            spec.hasZeroPoints() ? " with zero points" : "");
     else
         say("B_scale", "none");
     say("grouped", spec.grouped);
