@@ -148,6 +148,8 @@ constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTar
     // Scales double the sums, which on GCN leaves eight waves too few registers.
     if (info.family == ArchFamily::GCN && detail::gemm::scalesSteps(operation))
         return twoStages({64, 128, 64}, {1, 4, 1});
+    if (operation.hasZeroPoints()) // the sums of rows take registers too
+        return twoStages({64, 128, 64}, {2, 4, 1});
     return twoStages({128, 128, 64}, {2, 4, 1});
 }
 

@@ -50,11 +50,18 @@ public:
             int stage = 0;
 #pragma nounroll
             do {
-                runStep(multiply, kCopies == Stages ? 0 : stage, step++, stop);
-                if constexpr (kCopies == 2) {
+                // The same either way, but one saves gfx950 a branch, and the other gfx11
+                // registers.
+                if constexpr (kBypasses) {
+                    runStep(multiply, 0, step++, stop);
                     if (step >= stop)
                         break;
                     runStep(multiply, 1, step++, stop);
+                } else {
+                    unrolled<kCopies>([&](int copy) {
+                        if (copy == 0 || step < stop)
+                            runStep(multiply, kCopies == Stages ? copy : stage, step++, stop);
+                    });
                 }
                 stage = Stages - 1 - stage;
             } while (step < stop);
