@@ -116,7 +116,7 @@ private:
             tile::Counter{range.begin, range.end, kKeys}, keys,
             [&](tile::Counter key, tile::Stage stage, auto prefetch) {
                 Scores scores;
-                if constexpr (kIsGeneral<Spec>) {
+                if constexpr (kIsGeneral<Spec> || (!kHasLargeTiles && Spec.hdim_v == 256)) {
                     scores.unhoistCols();
                     out_.unhoistCols();
                 }
