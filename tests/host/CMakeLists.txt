@@ -63,3 +63,7 @@ target_link_libraries(gemm_tests PRIVATE rocm_ck_checks GTest::gtest_main GTest:
 target_compile_options(gemm_tests PRIVATE -O1)
 add_test(NAME host.gemm COMMAND gemm_tests --gtest_brief=1)
 set_tests_properties(host.gemm PROPERTIES ENVIRONMENT "ROCM_CK_PATH=${PROJECT_BINARY_DIR}/tests/device/packs")
+# GCC 12's AddressSanitizer guesses the extent of a loaded library's thread-local block from its
+# address. When it guesses wrong, the search for leaks crashes.
+set_property(TEST host.loader_address_sanitizer host.lifetime APPEND
+    PROPERTY ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)

@@ -139,7 +139,9 @@ def test_queries():
     answer = ck.query(block, X, weight=ck.Placeholder((1 << 20, 8), np.float16), on="cpu")
     assert answer and [name.split("_")[0] for name in answer.kernels] == ["gemm", "rowwise"]
     miss = ck.query(ck.linear, X, X, on="gfx1150")
-    assert not miss and miss.reason == "no_pack" and "gfx1150" in miss.message
+    assert not miss and "gfx1150" in miss.message
+    packs = list(Path(os.environ["BUILD"], "lib/rocm_ck").glob("*.kpack"))
+    assert miss.reason == ("other_targets" if len(packs) > 1 else "no_pack")
     with pytest.raises(ValueError, match="8 is not 4"):
         ck.query(ck.matmul, X, X)
 
