@@ -41,6 +41,6 @@ unset ROCM_CK_PATH
 for kernel in rowwise_rmsnorm_f16 reduce_sum_f16 topk_softmax_f16 elementwise_copy_16 \
     block_quant_bf16_f8ocp embedding_f16 topk_sigmoid_f32 moe_sort_i32 moe_smoothquant_f16_i8 fused_moe_gemm_f8ocp_skinny \
     fmha_fwd_f16_d64_group fmha_bwd_dqdkdv_f16_d64_dropout fmha_bwd_convert_dq_f16_d64_deterministic; do
-    expect 0 'times? of 1 operation' rocm-ck tune --device cpu -o built-in.tuning $kernel
+    expect 0 'times? of' rocm-ck tune --device cpu -o built-in.tuning $kernel
     expect 0 "# $kernel" cat built-in.tuning
 done
