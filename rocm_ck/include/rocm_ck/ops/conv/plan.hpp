@@ -165,7 +165,10 @@ struct Plan : StepPlan<2> {
 
 /// The second step has 2^shift lanes add up each four sums, so that few sums still fill a device.
 constexpr int reductionShift(long_index_t splits) {
-    return minOf(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(splits) / 8)), 4);
+    int shift = 0;
+    for (int least = 8; least <= 64; least *= 2)
+        shift += splits >= least ? 1 : 0;
+    return shift;
 }
 
 template <ConvDirection Direction>
