@@ -26,7 +26,18 @@ struct GlobalTile {
             return slice<0, 1>(
                 widenOperand<Source::kType, Staged, 2>(Vector<typename Source::Element, 1>(
                     static_cast<typename Source::Element>(*from >> col % 2 * 4))));
-        else
+        else if constexpr (Count > kWholeRun) {
+            // A preshuffled source is contiguous only within a run.
+            const auto low = read<Count / 2>(row, col);
+            const auto high = read<Count / 2>(row, col + Count / 2);
+            using Half = std::remove_const_t<decltype(low)>;
+            struct Halves {
+                Half low, high;
+            };
+            using Whole = decltype(widenOperand<Source::kType, Staged, Count>(
+                loadVector<Count / (kWholeRun == 32 ? 2 : 1)>(from)));
+            return __builtin_bit_cast(Whole, (Halves{low, high}));
+        } else
             return widenOperand<Source::kType, Staged, Count>(
                 loadVector<Count / (kWholeRun == 32 ? 2 : 1)>(from));
     }
