@@ -81,13 +81,17 @@ function(rocm_ck_add_kernels name)
 
     # One pack for each processor, with all of its feature variants.
     set(packs)
+    set(packer rocm_ck::tool)
+    if(TARGET rocm_ck_packer)
+        set(packer rocm_ck_packer)
+    endif()
     foreach(processor IN LISTS processors)
         set(pack "${arg_OUTPUT_DIRECTORY}/${name}_${processor}.kpack")
         add_custom_command(OUTPUT "${pack}"
             COMMAND "${CMAKE_COMMAND}" -E make_directory "${arg_OUTPUT_DIRECTORY}"
-            COMMAND rocm_ck::tool pack -o "${pack}" --level 19 $<$<BOOL:${arg_COMPACT}>:--compact>
+            COMMAND ${packer} pack -o "${pack}" --level 19 $<$<BOOL:${arg_COMPACT}>:--compact>
                     ${objects_${processor}} ${tables}
-            DEPENDS ${objects_${processor}} ${tables} rocm_ck::tool
+            DEPENDS ${objects_${processor}} ${tables} ${packer}
             COMMENT "Packing ${name} for ${processor}" VERBATIM COMMAND_EXPAND_LISTS)
         list(APPEND packs "${pack}")
     endforeach()

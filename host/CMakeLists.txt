@@ -78,13 +78,19 @@ set_target_properties(rocm_ck_compat PROPERTIES
     OUTPUT_NAME rocm_kpack EXPORT_NAME rocm_kpack LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rocm_ck/compat")
 rocm_ck_export_only(rocm_ck_compat compat/exports.map)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(rocm_ck_tool ${cli_sources})
-add_executable(rocm_ck::tool ALIAS rocm_ck_tool)
-target_link_libraries(rocm_ck_tool PRIVATE rocm_ck_checks rocm_ck_catalogue rocm_ck_backend
+add_library(rocm_ck_packing STATIC cli/output.cpp cli/pack_command.cpp)
+target_link_libraries(rocm_ck_packing PUBLIC rocm_ck_catalogue rocm_ck_host
     ${fmt_library} CLI11::CLI11 nlohmann_json::nlohmann_json)
 # The commands only parse and print, and their headers are slow to optimise.
-target_compile_options(rocm_ck_tool PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(rocm_ck_packing PUBLIC $<$<NOT:$<CONFIG:Debug>>:-O1>)
+add_executable(rocm_ck_packer cli/packer/main.cpp)
+target_link_libraries(rocm_ck_packer PRIVATE rocm_ck_packing)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER cli_sources EXCLUDE REGEX "/(output|pack_command)\\.cpp$")
+add_executable(rocm_ck_tool ${cli_sources})
+add_executable(rocm_ck::tool ALIAS rocm_ck_tool)
+target_link_libraries(rocm_ck_tool PRIVATE rocm_ck_packing rocm_ck_checks rocm_ck_backend)
 set_target_properties(rocm_ck_tool PROPERTIES
     OUTPUT_NAME rocm-ck EXPORT_NAME tool RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 

@@ -25,13 +25,17 @@ inline void addPackSettings(CLI::App& command, PackSettings& settings) {
         ->check(CLI::Range(1, 1024));
 }
 
-inline void addPackCommands(CommandLine& line, PackCall& call) {
+inline void addPackCommand(CommandLine& line, PackCall& call) {
     CLI::App& pack =
         line.add(call, "pack", "Pack code objects, bundles, fat binaries or directories", runPack);
     addOutput(pack, call.output, "The pack to write");
     addPackSettings(pack, call.pack);
     pack.add_option("INPUT", call.inputs, "Files or directories; .tuning tables are embedded")
         ->required();
+}
+
+inline void addPackCommands(CommandLine& line, PackCall& call) {
+    addPackCommand(line, call);
 
     CLI::App& list =
         line.add(call, "ls", "List a pack, a bundle, a binary, a tree or a wheel", runList);
