@@ -81,6 +81,9 @@ Trials windowTrials(bool pools) {
          .has_indices = true},
         {{1, 1, 10, 0, {{1, 1, 3}, {1, 1, 2}, {1, 1, 2}, {0, 0, 1}, {0, 0, 1}, kOnes, pools}},
          Misaligned},
+        // Strips of windows, the last of which is not whole.
+        {.layer = {2, 1, 8, 0, {{1, 16, 5}, kThrees, kOnes, kHalo, kHalo}},
+         .counts_padding = false},
         {{0, 1, 8, 0, {{1, 4, 4}, kTwos}}},
     };
     if (!pools)

@@ -19,11 +19,13 @@ struct PoolSpec {
 
 struct PoolProblem {
     long_index_t n = 0, c = 0, d = 1, h = 1, w = 1; ///< of x
-    long_index_t windows = 0;                       ///< in all images
+    long_index_t windows = 0;                       ///< or strips of them, in all images
     long_index_t access = 0;                        ///< see conv::Access
 };
 
 namespace detail::conv {
+
+inline constexpr int kPoolStripRows = 7;
 
 struct PoolParameters {
     StridedView<5> x, y, indices;
@@ -33,6 +35,7 @@ struct PoolParameters {
     LaneShape lanes;
     Divisor channel_blocks;
     int workgroups;
+    int strip_positions; ///< the height of y, if `windows` are strips
 };
 
 } // namespace detail::conv
@@ -112,7 +115,7 @@ struct Family<PoolSpec> : DeclaredFamily<PoolSpec> {
         if (!checkOutput(geometry, "x", "y", args.tensors[kY], rules) ||
             (has_indices && !checkOutput(geometry, "x", "indices", indices, rules)))
             return false;
-        problem.windows = windowsOf(geometry, problem.n).count;
+        problem.windows = lanesWork(spec, args).count;
         problem.access = detail::maxOf(accessOf(args.tensors[kX], spec.dtype, problem.c),
                                        accessOf(args.tensors[kY], spec.dtype, problem.c));
         if (has_indices && problem.access == kVectors &&
@@ -143,15 +146,40 @@ struct Family<PoolSpec> : DeclaredFamily<PoolSpec> {
         return {viewOf<5>(args.tensors[kX]),
                 viewOf<5>(args.tensors[kY]),
                 viewOf<5>(args.tensors[kIndices]),
-                windowsOf(geometryOf(args), problem.n),
+                lanesWork(spec, args),
                 static_cast<int>(problem.c),
                 args.scalars[kCountsPaddingSlot].i32 != 0,
                 lanes,
                 detail::Divisor::of(detail::ceilDiv(problem.c, lanes.channels())),
-                static_cast<int>(planned.grids[0].x)};
+                static_cast<int>(planned.grids[0].x),
+                hasStrips(spec, args) ? args.tensors[kY].lengths[3] : 0};
     }
 
 private:
+    /// Whether windows are three lines high and move by one, so that neighbours share two.
+    static constexpr bool hasStrips(const Spec& spec, const Args& args) {
+        const auto [depth, height, width] = geometryOf(args);
+        return depth.taps == 1 && height.taps == 3 && height.stride == height.dilation &&
+               height.positions() >= detail::conv::kPoolStripRows &&
+               (spec.op == PoolOp::Average || args.tensors[kIndices].ptr == nullptr);
+    }
+
+    /// The windows, or the first of each strip.
+    static constexpr detail::Windows lanesWork(const Spec& spec, const Args& args) {
+        using namespace detail::conv;
+        detail::Windows windows = windowsOf(geometryOf(args), args.tensors[kX].lengths[0]);
+        if (hasStrips(spec, args)) {
+            auto& [depth, height, width] = windows.axes;
+            height.positions =
+                detail::Divisor::of(detail::ceilDiv(height.positions.value, kPoolStripRows));
+            height.stride = static_cast<int>(long_index_t{height.stride} * kPoolStripRows);
+            windows.count =
+                static_cast<int>(countOf({args.tensors[kX].lengths[0], depth.positions.value,
+                                          height.positions.value, width.positions.value}));
+        }
+        return windows;
+    }
+
     static constexpr long_index_t workgroupsOf(const Spec& spec, const Problem& problem) {
         const auto lanes = detail::conv::laneShape(spec.dtype, problem.c, problem.access);
         return detail::conv::countOf({detail::ceilDiv(problem.c, lanes.channels()),
