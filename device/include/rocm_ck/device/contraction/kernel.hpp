@@ -145,6 +145,19 @@ private:
     /// Eight lanes have neighbours in a row of c, so each store still fills whole sectors.
     template <class Writer>
     ROCM_CK_DEVICE static void storeTransposed(Total& total, const Writer& writer) {
+        // With its tests and addresses for each element, the general way takes as long as the loop.
+        if (!writer.hasAddend() && !writer.hasFactor() &&
+            writer.isInside(kBlock.m - 1, kBlock.n - 1)) [[likely]] {
+            const float alpha = writer.args.alpha;
+            const long_index_t down = modesOf<1, kC, kM>(writer.args).strides[0];
+            const long_index_t across = modesOf<1, kC, kN>(writer.args).strides[0];
+            float* const first = writer.template addressOf<kC>(total.col(0), total.row(0));
+            total.forEach([&](int i, int j, float sum) {
+                first[(total.col(j) - total.col(0)) * down +
+                      (total.row(i) - total.row(0)) * across] = alpha * sum;
+            });
+            return;
+        }
         total.forEach([&](int i, int j, float sum) {
             const int row = total.col(j);
             const int col = total.row(i);

@@ -85,13 +85,18 @@ struct OutputWriter {
     ROCM_CK_DEVICE static bool hasOnlyBiases() { return false; }
 
     /// With a beta of 0 the addend is not read, as in BLAS.
+    ROCM_CK_DEVICE bool hasAddend() const {
+        return args.tensors[kAddend].ptr != nullptr && args.beta != 0;
+    }
+    ROCM_CK_DEVICE bool hasFactor() const { return args.tensors[kFactor].ptr != nullptr; }
+
     template <int Count>
     ROCM_CK_DEVICE Extras<Count> loadExtras(int row, int col) const {
         Extras<Count> extras{args.alpha, Vector<float, Count>(0), Vector<float, Count>(1)};
-        if (args.tensors[kAddend].ptr != nullptr && args.beta != 0)
+        if (hasAddend())
             extras.addend =
                 args.beta * widenVector<Type>(loadVector<Count>(addressOf<kAddend>(row, col)));
-        if (args.tensors[kFactor].ptr != nullptr)
+        if (hasFactor())
             extras.factor = widenVector<Type>(loadVector<Count>(addressOf<kFactor>(row, col)));
         return extras;
     }
