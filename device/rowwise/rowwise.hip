@@ -16,8 +16,9 @@ consteval RowwiseSpec addRmsNorm(DataType dtype, std::optional<DataType> quantiz
         .dtype = dtype, .add_residual = true, .op = RmsNorm, .quantize = quantize});
 }
 
-consteval RowwiseSpec smoothQuant(DataType dtype, int threads) {
-    return makeSpec(RowwiseSignature{.dtype = dtype, .smooth = true, .quantize = I8}, {threads});
+consteval RowwiseSpec smoothQuant(DataType dtype, int threads, int vectors = 4) {
+    return makeSpec(RowwiseSignature{.dtype = dtype, .smooth = true, .quantize = I8},
+                    {threads, vectors});
 }
 
 /// For rows as long as a vocabulary.
@@ -32,12 +33,16 @@ constexpr TargetSet kAfterGcn = [] {
     return targets;
 }();
 
+constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
+
 constexpr Variant<RowwiseSpec> kRowwise[] = {
     {"rowwise_layernorm_f16", plain(LayerNorm, FP16, {.vectors = 6})},
     {"rowwise_layernorm_bf16", plain(LayerNorm, BF16, {.vectors = 6})},
     {"rowwise_layernorm_f32", plain(LayerNorm, FP32)},
     {"rowwise_rmsnorm_f16", plain(RmsNorm, FP16)},
     {"rowwise_rmsnorm_bf16", plain(RmsNorm, BF16)},
+    {"rowwise_rmsnorm_f16_long", plain(RmsNorm, FP16, {512}), kMeasured},
+    {"rowwise_rmsnorm_bf16_long", plain(RmsNorm, BF16, {512}), kMeasured},
     {"rowwise_rmsnorm_f32", plain(RmsNorm, FP32)},
     {"rowwise_add_rmsnorm_quant_f16_i8", addRmsNorm(FP16, I8)},
     {"rowwise_add_rmsnorm_quant_bf16_i8", addRmsNorm(BF16, I8)},
@@ -45,6 +50,8 @@ constexpr Variant<RowwiseSpec> kRowwise[] = {
     {"rowwise_smoothquant_bf16_i8", smoothQuant(BF16, 128)},
     {"rowwise_smoothquant_f16_i8_long", smoothQuant(FP16, 256)},
     {"rowwise_smoothquant_bf16_i8_long", smoothQuant(BF16, 256)},
+    {"rowwise_smoothquant_f16_i8_deep", smoothQuant(FP16, 128, 6), kMeasured},
+    {"rowwise_smoothquant_bf16_i8_deep", smoothQuant(BF16, 128, 6), kMeasured},
     {"rowwise_softmax_f16", plain(Softmax, FP16)},
     {"rowwise_softmax_bf16", plain(Softmax, BF16)},
     {"rowwise_softmax_f32", plain(Softmax, FP32)},
@@ -83,7 +90,8 @@ ROCM_CK_EXPORT_VARIANTS(kReductions);
 constexpr RowwiseAlgorithm kShortRows{.vectors = 1};
 /// Half as many threads shuffle for a row, which pays on an H100.
 constexpr RowwiseAlgorithm kManyExperts{128, 8};
-constexpr TargetSet kMeasured = TargetSet::only(GpuTarget::sm_90, GpuTarget::cpu);
+/// For 160, 192 or 384 of them, which would leave much of a power of two empty.
+constexpr RowwiseAlgorithm kSixVectors{128, 6};
 
 constexpr Variant<TopkSoftmaxSpec> kSelections[] = {
     {"topk_softmax_f16", makeSpec(TopkSoftmaxSignature{FP16})},
@@ -98,6 +106,9 @@ constexpr Variant<TopkSoftmaxSpec> kSelections[] = {
     {"topk_softmax_f16_renormalize_short", makeSpec(TopkSoftmaxSignature{FP16, true}, kShortRows)},
     {"topk_softmax_bf16_renormalize_short", makeSpec(TopkSoftmaxSignature{BF16, true}, kShortRows)},
     {"topk_softmax_f32_renormalize_short", makeSpec(TopkSoftmaxSignature{FP32, true}, kShortRows)},
+    {"topk_softmax_bf16_six", makeSpec(TopkSoftmaxSignature{BF16}, kSixVectors), kMeasured},
+    {"topk_softmax_bf16_renormalize_six", makeSpec(TopkSoftmaxSignature{BF16, true}, kSixVectors),
+     kMeasured},
     {"topk_softmax_f16_long", makeSpec(TopkSoftmaxSignature{FP16}, kManyExperts), kMeasured},
     {"topk_softmax_bf16_long", makeSpec(TopkSoftmaxSignature{BF16}, kManyExperts), kMeasured},
     {"topk_softmax_f16_renormalize_long", makeSpec(TopkSoftmaxSignature{FP16, true}, kManyExperts),

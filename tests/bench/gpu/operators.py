@@ -156,7 +156,7 @@ def cases() -> Iterator[Case]:
         more = (128, 768, 4095, 5120, 6144, 16384, 32000, 50257, 131072) if name == "bf16" else ()
         for cols in sorted((1024, 4096, 8192, *more)):
             yield from rowwise_cases(name, cols)
-        for cols, k in ((8, 2), (64, 2), (128, 4), (256, 8)):
+        for cols, k in ((8, 2), (64, 2), (128, 4), (160, 6), (256, 8), (384, 8)):
             yield from topk_cases(name, cols, k)
         yield from reduce_cases(name)
         yield from arithmetic_cases(name)

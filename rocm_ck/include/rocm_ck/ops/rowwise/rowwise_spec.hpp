@@ -201,7 +201,8 @@ struct Family<RowwiseSpec> : DeclaredFamily<RowwiseSpec> {
     }
 
     /// The bytes of a row that miss the registers are read again, and registers that it leaves
-    /// empty have no load in flight. Smaller workgroups overlap each other's waiting better.
+    /// empty have no load in flight, which is a little better. Smaller workgroups overlap each
+    /// other's waiting better.
     static constexpr double cost(const Spec& spec, const Problem& problem, const TargetInfo&) {
         using namespace detail::streaming;
         constexpr long_index_t kBytesPerThread = 20;
@@ -209,7 +210,7 @@ struct Family<RowwiseSpec> : DeclaredFamily<RowwiseSpec> {
         const long_index_t missed =
             problem.cols * bytesOf(spec.dtype) -
             (vectors * kVectorBytes << detail::rowwise::rowShift(spec, problem.cols));
-        return static_cast<double>(threads * kBytesPerThread + (missed > 0 ? missed : -missed));
+        return static_cast<double>(threads * kBytesPerThread + (missed > 0 ? missed + 1 : -missed));
     }
 
 private:
