@@ -11,7 +11,7 @@ set_property(SOURCE gemm/gemm_mx.hip PROPERTY ROCM_CK_TARGETS cpu gfx950 gfx1250
 set_property(SOURCE gemm/gemm_f8.hip PROPERTY ROCM_CK_TARGETS
     cpu sm_90 gfx942 gfx950 gfx1200 gfx1201 gfx12-generic gfx1250 gfx12-5-generic)
 set_property(SOURCE gemm/gemm_hopper_16.hip gemm/gemm_hopper_8.hip gemm/gemm_hopper_options.hip
-    fmha/fmha_fwd_hopper.hip
+    gemm/gemm_hopper_int4.hip fmha/fmha_fwd_hopper.hip fmha/fmha_bwd_hopper.hip
     PROPERTY ROCM_CK_TARGETS sm_90)
 set_property(SOURCE conv/conv_hopper.hip contraction/contraction_hopper.hip PROPERTY ROCM_CK_TARGETS sm_90)
 

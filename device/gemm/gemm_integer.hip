@@ -11,8 +11,7 @@ constexpr TargetSet kWithoutMatrix = TargetSet::anywhere() - kWithMatrix;
 #define ROCM_CK_INT4(stem, signature, skinny_targets)                                              \
     {stem "_skinny", signature, Size::Skinny, Twist::None, skinny_targets},                        \
     {stem "_large", signature, Size::Large},                                                       \
-    {stem "_direct", signature, Size::Direct, Twist::None, kWithMatrix},                           \
-    {stem "_direct_wide", signature, Size::DirectWide, Twist::None, GpuTarget::sm_90}
+    {stem "_direct", signature, Size::Direct, Twist::None, kWithMatrix - GpuTarget::sm_90}
 // clang-format on
 
 constexpr Gemm kVariants[] = {

@@ -123,12 +123,15 @@ public:
             const detail::TensorMap map = encoded;
             if (map.ptr == nullptr)
                 continue;
-            // The driver numbers unsigned types from one byte, and swizzles from 32 bytes.
-            const int type = map.element_bytes == 8 ? 4 : std::countr_zero(map.element_bytes);
+            // The driver's UINT8, UINT16, FLOAT32 and UINT64. Only adding looks at more than a
+            // size.
+            static constexpr std::array kTypes = {0, 1, 7, 4};
+            const int type = kTypes.at(std::countr_zero(map.element_bytes));
             if (detail::Im2colMap::isIn(map)) {
                 encodeIm2col(detail::Im2colMap::unpack(map), type, encoded);
                 continue;
             }
+            // The driver numbers swizzles from 32 bytes.
             const int swizzle = std::countr_zero(map.box[0] * map.element_bytes) - 4;
             static constexpr std::array<std::uint32_t, 4> kEveryElement = {1, 1, 1, 1};
             check(cuda_.tensorMapEncodeTiled(

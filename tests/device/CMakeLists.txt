@@ -26,7 +26,7 @@ rocm_ck_shell_test(device.instructions instructions.sh)
 rocm_ck_shell_test(device.build_rules build_rules.sh)
 rocm_ck_shell_test(device.targets targets.sh)
 
-foreach(target_and_kernels IN ITEMS gfx908/11 gfx90a/9 gfx942/13 gfx950/19 gfx1100/6 gfx1201/7 gfx1250/10 sm_90/7)
+foreach(target_and_kernels IN ITEMS gfx908/12 gfx90a/10 gfx942/14 gfx950/20 gfx1100/7 gfx1201/8 gfx1250/11 sm_90/8)
     string(REPLACE "/" ";" arguments ${target_and_kernels})
     list(GET arguments 0 target)
     rocm_ck_shell_test(device.lane_layouts_${target} lane_layouts.sh ${arguments})

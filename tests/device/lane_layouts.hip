@@ -70,6 +70,15 @@ constexpr GemmVariant kGemms[] = {
       .store_strategy = StoreStrategy::Direct2D,
       .pad_m = true,
       .pad_n = true}},
+    // gfx11's operands are longer than a run of preshuffled weights.
+    {"gemm_lanes_direct_preshuffled",
+     product(FP16),
+     {.block_tile = {16, 32, 64},
+      .block_waves = {1, 1, 2},
+      .pipeline = Pipeline::Preshuffle,
+      .store_strategy = StoreStrategy::Direct2D,
+      .pad_m = true,
+      .pad_n = true}},
 #endif
 };
 ROCM_CK_EXPORT_VARIANTS(kGemms);

@@ -1,5 +1,6 @@
 // Producer and consumer waves: on `cpu`, where nothing shipped has them, and with the options that
 // nothing shipped uses.
+#include <rocm_ck/device/fmha/dqdkdv.hpp>
 #include <rocm_ck/device/fmha/forward.hpp>
 #include <rocm_ck/device/gemm/hopper_presets.hpp>
 
@@ -24,6 +25,12 @@ constexpr HopperGemm kGemms[] = {
 };
 ROCM_CK_EXPORT_VARIANTS(kGemms);
 
+constexpr HopperInt4 kInt4[] = {
+    {"gemm_specialized_int4", int4Weights(BF16), {16, 48, 512}, {1, 1, 8}, 3, kBoth},
+    {"gemm_specialized_int4_zeros", int4Weights(FP16, true), {16, 64, 256}, {1, 2, 2}, 4, kBoth},
+};
+ROCM_CK_EXPORT_VARIANTS(kInt4);
+
 constexpr Variant<FmhaFwdSpec> kAttention[] = {
     {"fmha_fwd_specialized",
      makeSpec(
@@ -31,3 +38,19 @@ constexpr Variant<FmhaFwdSpec> kAttention[] = {
                        {8, 8, 128, 32, true}}),
      kBoth}};
 ROCM_CK_EXPORT_VARIANTS(kAttention);
+
+consteval FmhaBwdDQDKDVSpec specializedBackward(DataType dtype, int hdim) {
+    return makeSpec(FmhaBwdDQDKDVConfig{{dtype, hdim, hdim, FmhaMode::BATCH},
+                                        {.bias_type = FmhaBiasType::ALIBI,
+                                         .mask_type = FmhaMaskType::GENERIC,
+                                         .pad_hdim_q = 8,
+                                         .pad_hdim_v = 8,
+                                         .specialized = true}});
+}
+
+constexpr Variant<FmhaBwdDQDKDVSpec> kBackward[] = {
+    {"fmha_bwd_dqdkdv_specialized", specializedBackward(FP16, 64), kBoth}};
+ROCM_CK_EXPORT_VARIANTS(kBackward);
+constexpr Variant<FmhaBwdGeneralSpec> kGeneralBackward[] = {
+    {"fmha_bwd_general_specialized", {specializedBackward(BF16, 128)}, kBoth}};
+ROCM_CK_EXPORT_VARIANTS(kGeneralBackward);

@@ -63,11 +63,16 @@ int main() {
     const auto transposing = [](int lane) {
         return byteOf<64>(lane % 8 + lane / 16 % 2 * 8, (lane / 8 % 2 + lane / 32 * 2) * 4);
     };
+    // Attention backward: two keys of P, or four columns of Q, from each group's own query.
+    const auto query = [](int lane) { return lane / 16 % 2 * 4 + lane / 32 * 16; };
+    const auto keys = [&](int lane) { return byteOf<64>(query(lane), lane % 16 * 2); };
+    const auto columns = [&](int lane) { return byteOf<128>(query(lane), lane % 16 * 4); };
     const std::array results = {
         expect("rows of 64 bytes", worstOf<32>(16), 1),
         expect("rows of 128 bytes", std::max(worstOf<64>(16), worstOf<64>(32)), 1),
         expect("rows of 256 bytes", std::max(worstOf<128>(16), worstOf<128>(32)), 1),
         expect("transposing V", ways(8, transposing), 1),
+        expect("transposing P and Q", std::max(ways(4, keys), ways(8, columns)), 1),
         expect("without the swizzle", ways(16, [](int lane) { return lane % 16 * 128; }), 8)};
     return std::ranges::count(results, false) == 0 ? 0 : 1;
 }

@@ -48,6 +48,12 @@ LIMITS = {
         "gfx1100": Counts(64, 8, 32, 320, 5, 136),
         "gfx1201": Counts(64, 8, 32, 275, 5, 72),
     },
+    "fmha_bwd_dqdkdv_f16_d128": {
+        "gfx90a": Counts(80, 4, 32, 220, 13, 46),
+        "gfx942": Counts(80, 4, 32, 155, 12, 42),
+        "gfx950": Counts(40, 4, 16, 90, 12, 58),
+        "gfx1201": Counts(40, 2, 16, 170, 20, 88),
+    },
 }
 MATRIX = ("v_mfma", "v_wmma")
 LOADS = ("buffer_load", "global_load", "flat_load", "scratch_load")
@@ -143,7 +149,9 @@ def check_the_counting() -> None:
 
 def examine(path: Path, fingerprint: int, target: str, limit: Counts) -> bool:
     notes = output_of("llvm-readelf-22", "--notes", path).split("\n  - ")
-    (note,) = (note for note in notes if f"ILm{fingerprint}E" in note)
+    # Backward's first pass only prepares.
+    passes = (f"ILm{fingerprint}ELi{number}E" for number in (1, 0))
+    note = next(note for name in passes for note in notes if name in note)
     about = dict(re.findall(r"^    \.(\w+): +(\S+)", note, flags=re.MULTILINE))
     symbols = map(
         str.split, output_of("llvm-nm-22", "--print-size", "--radix=d", path).splitlines()

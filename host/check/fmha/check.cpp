@@ -121,6 +121,10 @@ FmhaBwdDQDKDVSpec optionsOf(const Spec& spec, const Trial& trial, const Case& on
     options.mask_type = trial.attention.mask;
     options.has_bias_grad = options.bias_type != FmhaBiasType::NONE && trial.attention.softcap == 0;
     options.is_deterministic = one.trim == 0;
+    if constexpr (std::is_same_v<Spec, FmhaBwdGeneralSpec>) {
+        options.has_bias_grad &= spec.has_bias_grad;
+        options.is_deterministic &= spec.is_deterministic;
+    }
     return options;
 }
 

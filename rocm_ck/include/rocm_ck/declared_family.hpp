@@ -73,6 +73,13 @@ using ParametersOf = decltype(lowerStep<Step>(std::declval<Spec>(), Args{},
 template <class Spec>
 inline constexpr int kStepCount = std::tuple_size_v<decltype(PlanOf<Spec>::grids)>;
 
+/// The one step that can have tensor maps: the first, unless the family names another.
+template <class Spec>
+inline constexpr int kMappedStepOf = 0;
+template <class Spec>
+    requires requires { Family<Spec>::mapped_step; }
+inline constexpr int kMappedStepOf<Spec> = Family<Spec>::mapped_step;
+
 /// Of all steps together, or 0 for Args. A kernel and its loader must agree on it.
 template <class Spec>
 constexpr std::uint32_t parameterBytes() {

@@ -73,7 +73,9 @@ class Problem:
             f"fmha_bwd_ograd_dot_o_{self.stem}": make_args(
                 [self.out, self.d_out, self.row_sums], [1.0]
             ),
-            main: self.score_args(self.d_out, self.row_sums, self.accumulator, self.d_k, self.d_v),
+            self.select(library, main): self.score_args(
+                self.d_out, self.row_sums, self.accumulator, self.d_k, self.d_v
+            ),
             f"fmha_bwd_convert_dq_{self.stem}": make_args([self.accumulator, self.d_q]),
         }
         return checked(library, launches, (self.d_q, self.d_k, self.d_v), self.their_backward())

@@ -19,7 +19,8 @@ namespace rocm_ck::device {
 template <auto Spec>
 struct KernelFor;
 
-/// A kernel's `kResident` has ptxas leave registers for so many workgroups on a compute unit.
+/// A kernel's `kResident` has the compiler leave registers for so many workgroups on a compute
+/// unit, or on AMD for so many waves on a SIMD.
 template <class Kernel>
 inline constexpr int kResidentOf = 0;
 template <class Kernel>
@@ -110,9 +111,10 @@ void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(Parameters) args) {
                                                                   : nullptr);
 }
 
-/// The same for a kernel with tensor maps, which has its compute unit to itself.
+/// The same for a kernel with tensor maps, which mostly has its compute unit to itself.
 template <unsigned long Fingerprint, int Pass, auto Name, int Threads, class Variant>
-ROCM_CK_DETAIL_MAPPED_ENTRY(Threads)
+ROCM_CK_DETAIL_MAPPED_ENTRY(
+    Threads, rocm_ck::device::larger(rocm_ck::device::kResidentOf<typename Variant::Kernel>, 1))
 void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(typename Variant::Kernel::Mapped) args) {
     Variant::Kernel::template run<Pass>(
         args, ROCM_CK_DETAIL_ENTRY_LDS(Variant::Kernel::kShape.lds_bytes));
@@ -120,24 +122,28 @@ void rocm_ck_kernel(ROCM_CK_DETAIL_ENTRY_PARAMETER(typename Variant::Kernel::Map
 
 namespace rocm_ck::device {
 
+template <unsigned long Fingerprint, int Pass, class Variant>
+void instantiatePass() {
+    using Spec = typename Variant::Spec;
+    constexpr int kThreads = Variant::Kernel::kShape.workgroup_size;
+    if constexpr (Pass == detail::kMappedStepOf<Spec> &&
+                  requires { typename Variant::Kernel::Mapped; })
+        (void)&rocm_ck_kernel<Fingerprint, Pass, Variant::kName, kThreads, Variant>;
+    else
+        (void)&rocm_ck_kernel<Fingerprint, Pass, Variant::kName, Variant, kThreads,
+                              detail::ParametersOf<Spec, Pass>>;
+}
+
 /// Never called: naming the templates is what makes the compiler emit them.
 template <class Variant>
 void instantiate() {
     static_assert(!Variant::kVariant.name.empty(), "a variant needs a name");
     if constexpr (static_cast<bool>(Variant::kMade)) {
         constexpr unsigned long kFingerprint = fingerprint(Variant::kMade.value);
-        constexpr KernelShape kShape = KernelFor<Variant::kMade.value>::kShape;
         (void)&rocm_ck_descriptor<kFingerprint, Variant>;
-        // Only a first pass can have tensor maps.
-        constexpr int kFirstPlain = requires { typename Variant::Kernel::Mapped; } ? 1 : 0;
-        if constexpr (kFirstPlain == 1)
-            (void)&rocm_ck_kernel<kFingerprint, 0, Variant::kName, kShape.workgroup_size, Variant>;
         []<int... Pass>(std::integer_sequence<int, Pass...>) {
-            ((void)&rocm_ck_kernel<
-                 kFingerprint, kFirstPlain + Pass, Variant::kName, Variant, kShape.workgroup_size,
-                 detail::ParametersOf<typename Variant::Spec, kFirstPlain + Pass>>,
-             ...);
-        }(std::make_integer_sequence<int, kShape.passes - kFirstPlain>{});
+            (instantiatePass<kFingerprint, Pass, Variant>(), ...);
+        }(std::make_integer_sequence<int, Variant::Kernel::kShape.passes>{});
     } else {
         static_assert(isValidSomewhere(Variant::kVariant),
                       "a variant is valid on none of its targets");

@@ -76,9 +76,9 @@ class DeclaredAdapter {
         step.tensor_maps = Count;
     }
 
-    /// Only a family's first step can have tensor maps.
     template <int Step>
-    static constexpr bool kMayHaveMaps = Step == 0 && requires { Traits::tensorMaps; };
+    static constexpr bool kMayHaveMaps =
+        Step == kMappedStepOf<Spec> && requires { Traits::tensorMaps; };
 
     template <int Step>
     static constexpr std::uint32_t roomFor() {

@@ -24,16 +24,17 @@ ROCM_CK_DEVICE float hyperbolicTangent(float x) {
     return 1 - 2 * reciprocal(exponential2(x * (2 * kLog2E)) + 1);
 }
 
-/// Like unhoisted(), on NVIDIA too: what follows from the result holds no registers elsewhere.
-ROCM_CK_DEVICE int opaque(int value) {
-    return __builtin_bit_cast(int, settled(__builtin_bit_cast(float, unhoisted(value))));
-}
-
 /// From `begin` up to, but without, `end`.
 struct Range {
     int begin;
     int end;
 };
+
+/// From the start of the step that it begins in, or else empty.
+template <int Step>
+ROCM_CK_DEVICE Range inSteps(Range range) {
+    return range.begin < range.end ? Range{range.begin / Step * Step, range.end} : Range{};
+}
 
 /// The first query and key of a tile of scores.
 struct Corner {

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <rocm_ck/device/export.hpp>
+#include <rocm_ck/device/fmha/mapped_heads.hpp>
 #include <rocm_ck/device/fmha/online_softmax.hpp>
 #include <rocm_ck/device/tile/held_operand.hpp>
-#include <rocm_ck/device/tile/wave_epilogue.hpp>
 #include <rocm_ck/ops/fmha_fwd/spec.hpp>
 
 namespace rocm_ck::device::fmha {
@@ -28,7 +28,7 @@ class SpecializedForward {
     using Scores = ProductOf<Dim3{kQueries, kKeys, Spec.hdim_q}>;
     using Out = ProductOf<Dim3{kQueries, Spec.hdim_v, kKeys}>;
     using Weights = tile::HeldOperand<Spec.dtype, Scores>;
-    using Writer = tile::MatrixWriter<Spec.dtype, tile::WriterOptions{Out::kBlock}>;
+    using Tensor = MappedHeads<Spec.dtype>;
     using Turn = device::Turn<256>;
     static constexpr int kRows = Out::kRows;
 
@@ -92,81 +92,58 @@ private:
                 tile::Ring<kStages>(barriers().v)};
     }
 
-    /// Under a mask, a head's last tile goes with its first, and so on inwards, so that all
-    /// workgroups have the same work while neighbours share their keys in cache.
     template <class Visit>
     ROCM_CK_DEVICE void forEachJob(Visit visit) const {
-        const int tiles = (args_.queries.rows + kQueries - 1) / kQueries;
-        const int heads = args_.heads * args_.queries.count;
-        const bool folds =
-            Spec.mask_type != FmhaMaskType::NO_MASK && tiles * heads > args_.workgroups;
-        const int units = folds ? (tiles + 1) / 2 : tiles;
-        bool is_second = false;
-#pragma nounroll
-        for (int number = blockIndex(); number < units * heads;) {
-            const int unit = number % units;
-            const int query = (is_second ? unit : tiles - 1 - unit) * kQueries;
-            const Scoring<Spec> scoring(args_, number / units / args_.heads);
-            const Range seen = scoring.keysOf(query, kQueries);
-            [[clang::always_inline]] visit(
-                Job{scoring, number / units % args_.heads, query,
-                    seen.begin < seen.end ? Range{seen.begin / kKeys * kKeys, seen.end} : Range{}});
-            is_second = folds && !is_second && 2 * unit + 1 < tiles;
-            number += is_second ? 0 : args_.workgroups;
-        }
+        forEachOwnTile<Spec.mask_type != FmhaMaskType::NO_MASK>(
+            args_.queries.count, args_.heads, (args_.queries.rows + kQueries - 1) / kQueries,
+            [&](int sequence, int head, int tile) {
+                const Scoring<Spec> scoring(args_, sequence);
+                const Range seen = scoring.keysOf(tile * kQueries, kQueries);
+                [[clang::always_inline]] visit(
+                    Job{scoring, head, tile * kQueries, inSteps<kKeys>(seen)});
+            });
     }
 
-    /// `load(slot, tile, tensor, head, row, full)` fills a stage. Each V comes after the next K,
-    /// which is the order that they are used in.
+    /// `load(tensor, tile, corner, full)` fills a stage. Each V comes after the next K, which is
+    /// the order that they are used in.
     template <class Load>
     ROCM_CK_DEVICE void fillRings(Load load) const {
+        const Tensor q{args_.q, mapped_.maps[0], args_.queries.rows, args_.hdim_q};
+        const Tensor k{args_.k, mapped_.maps[1], args_.keys.rows, args_.hdim_q};
+        const Tensor v{args_.v, mapped_.maps[2], args_.keys.rows, args_.hdim_v};
         Rings rings = this->rings();
         forEachJob([&](const Job& job) {
-            const auto fill = [&](auto& ring, auto first, int slot, int head,
+            const auto fill = [&](auto& ring, auto first, Tensor from, int head,
                                   int row) __attribute__((always_inline)) {
                 using Tile = decltype(first);
                 [[clang::always_inline]] load(
-                    slot, tileAt<Tile>(reinterpret_cast<char*>(first.base), ring.stage()),
+                    from, tileAt<Tile>(reinterpret_cast<char*>(first.base), ring.stage()),
                     BoxCorner{0, row, head, job.scoring.sequence}, ring.awaitVacant());
                 ring.advance();
             };
             if (job.keys.begin == job.keys.end)
                 return;
             const int key_head = job.head / args_.heads_per_key_head;
-            fill(rings.k, tileAt<KTile>(lds_ + kKeysAt), 1, key_head, job.keys.begin);
-            fill(rings.q, tileAt<QTile>(lds_), 0, job.head, job.query);
+            fill(rings.k, tileAt<KTile>(lds_ + kKeysAt), k, key_head, job.keys.begin);
+            fill(rings.q, tileAt<QTile>(lds_), q, job.head, job.query);
 #pragma nounroll
             for (int key = job.keys.begin; key < job.keys.end; key += kKeys) {
                 if (key + kKeys < job.keys.end)
-                    fill(rings.k, tileAt<KTile>(lds_ + kKeysAt), 1, key_head, key + kKeys);
-                fill(rings.v, tileAt<VTile>(lds_ + kValuesAt), 2, key_head, key);
+                    fill(rings.k, tileAt<KTile>(lds_ + kKeysAt), k, key_head, key + kKeys);
+                fill(rings.v, tileAt<VTile>(lds_ + kValuesAt), v, key_head, key);
             }
         });
     }
 
-    ROCM_CK_DEVICE const Heads& tensorOf(int slot) const {
-        return slot == 0 ? args_.q : (slot == 1 ? args_.k : args_.v);
-    }
-
     ROCM_CK_DEVICE void produce(int lane) const {
-        if (!loadsInBulk()) {
-            fillRings([&](int slot, auto tile, BoxCorner at, PhaseBarrier& full) {
-                const auto rows = rowsOf<const Stored<Spec.dtype>>(
-                    tensorOf(slot), {at.volume, at.row, 0}, at.plane);
-                tile::loadTileByLanes(tile, rows.first, rows.stride,
-                                      (slot == 0 ? args_.queries : args_.keys).rows - at.row,
-                                      slot == 2 ? args_.hdim_v : args_.hdim_q, lane);
-                fenceForBulk();
-                full.arrive();
+        if (!loadsInBulk())
+            fillRings([&](Tensor from, auto tile, BoxCorner at, PhaseBarrier& full) {
+                from.loadByLanes(tile, at, full, lane);
             });
-        } else if (lane == 0) {
-            fillRings([&](int slot, auto tile, BoxCorner at, PhaseBarrier& full) {
-                at.volume = tensorOf(slot).strides[0] != 0 ? at.volume : 0;
-                at.plane = tensorOf(slot).strides[1] != 0 ? at.plane : 0;
-                full.arriveExpecting(tile.kBytes);
-                tile::loadTile(tile, mapped_.maps[slot], at, full);
+        else if (lane == 0)
+            fillRings([](Tensor from, auto tile, BoxCorner at, PhaseBarrier& full) {
+                from.loadInBulk(tile, at, full);
             });
-        }
     }
 
     ROCM_CK_DEVICE void consume() const {
@@ -181,16 +158,9 @@ private:
             if (job.keys.begin < job.keys.end)
                 walk(job, rings, group, softmax, out);
             softmax.finish(out, args_.lse, job.head, job.query);
-            if (mapped_.is_mapped[3]) {
-                epilogue.template storeBoxes<Spec.dtype>(
-                    out, mapped_.maps[3], {0, job.query, job.head, job.scoring.sequence},
-                    [](auto sums) { return narrowVector<Spec.dtype>(sums); });
-            } else {
-                const auto rows =
-                    rowsOf<Stored<Spec.dtype>>(args_.out, job.scoring.queries, job.head);
-                epilogue.store(out, Writer(rows.first, rows.stride, job.query, 0,
-                                           args_.queries.rows, args_.hdim_v));
-            }
+            Tensor{args_.out, mapped_.maps[3], args_.queries.rows, args_.hdim_v}.store(
+                epilogue, out, {0, job.query, job.head, job.scoring.sequence},
+                mapped_.is_mapped[3]);
         });
         epilogue.finish();
     }

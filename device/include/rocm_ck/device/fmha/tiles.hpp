@@ -92,6 +92,21 @@ ROCM_CK_DEVICE void storeSums(const Sums& sums, Tile tile) {
     }
 }
 
+/// The same sums, with rows and columns exchanged.
+template <class Sums>
+struct TransposedSums {
+    static constexpr int kRows = Sums::kCols;
+    static constexpr int kCols = Sums::kRows;
+    static constexpr int kRun = 1;
+
+    Sums& sums;
+
+    ROCM_CK_DEVICE int row(int i) const { return sums.col(i); }
+    ROCM_CK_DEVICE int col(int j) const { return sums.row(j); }
+    ROCM_CK_DEVICE float get(int i, int j) const { return sums.get(j, i); }
+    ROCM_CK_DEVICE void set(int i, int j, float sum) { sums.set(j, i, sum); }
+};
+
 template <class Tile>
 ROCM_CK_DEVICE Tile tileAt(char* lds, int stage = 0) {
     return {reinterpret_cast<typename Tile::Element*>(lds + stage * Tile::kBytes)};
@@ -116,12 +131,12 @@ constexpr tile::Staging stagingFor(int hdim, int pad, bool has_vacant_stage) {
     return has_vacant_stage ? tile::Staging::Lds : tile::Staging::Registers;
 }
 
-template <class Tile, int Pad, int Threads, bool HasVacantStage = true>
+template <class Tile, int Pad, int Threads, bool HasVacantStage = true, bool IsRare = false>
 using HeadCopy =
     tile::TileCopy<HeadSource<Tile::kType, Pad>, Tile,
                    tile::CopyOptions{.threads = Threads,
                                      .staging = stagingFor(Tile::kCols, Pad, HasVacantStage),
-                                     .is_rare = Pad == 1 && Tile::kCols == 256}>;
+                                     .is_rare = IsRare || (Pad == 1 && Tile::kCols == 256)}>;
 
 /// Copies a tile from LDS to rows of a head.
 template <int Pad, int Threads, class Tile>

@@ -1,10 +1,7 @@
-// Pipeline::NoLds for int4 weights on NVIDIA's GPUs.
-//
-// The weights are the product's lhs: mma wants the registers of that operand interleaved, which
-// costs nothing for values that have just been widened, and a move for each that was loaded. Waves
-// hide each other's loads. Loading ahead, to registers, LDS or L2, is slower on an H100.
+// Pipeline::NoLds for int4 weights on NVIDIA's GPUs. Waves hide each other's loads.
 #pragma once
 
+#include <rocm_ck/device/gemm/int4_product.hpp>
 #include <rocm_ck/device/gemm/operand.hpp>
 #include <rocm_ck/device/gemm/output.hpp>
 #include <rocm_ck/device/primitives/bulk.hpp>
@@ -32,12 +29,8 @@ class DirectInt4 {
     static constexpr int kRun = 32;
     static constexpr int kRowStep = kLanes / 4;
 
-    template <int Cols>
-    using ProductOf = BlockProduct<kType, kType, Dim3{Cols, kTile.m, kTile.k}, Spec.block_waves,
-                                   Spec.wave_tile, kLanes, detail::MatrixUnit::Wave>;
-    using Product = ProductOf<kTile.n>;
-    using Total = typename Product::template Like<float>;
-    using ZeroPoints = Scales<Spec, 1, Spec.num_physical_tensors - 2>;
+    using Int4 = Int4Product<Spec>;
+    using Total = typename Int4::Total;
 
     /// A lane's run of k from each of its lines of an operand.
     template <DataType Type, int Lines>
@@ -61,12 +54,6 @@ class DirectInt4 {
         }
     };
 
-    struct Weights {
-        Held<DataType::I4, kTile.n> codes;
-        Stored<Spec.scale().dtype> scales[Total::kRows];
-        Stored<Spec.scale().dtype> zero_points[Total::kRows];
-    };
-
 public:
     static constexpr int kResident = kTile.n <= 32 && Spec.workgroup_size <= 256 ? 2 : 1;
     static constexpr KernelShape kShape{Spec.workgroup_size, kLanes, tile::kGatherBytes<Total>};
@@ -78,50 +65,23 @@ public:
         const auto columns = OperandOf<Spec, 1>::source(args, tile);
         Total total;
 #pragma nounroll
-        for (int k = total.wave().k * Product::kWaveDepth; k < args.k; k += kTile.k) {
-            Weights weights{};
+        for (int k = total.wave().k * Int4::Product::kWaveDepth; k < args.k; k += kTile.k) {
+            Held<DataType::I4, kTile.n> codes;
             Held<kType, kTile.m> rows;
-            weights.codes.load(columns, total.position(), k + kRun * total.group());
+            typename Int4::Quantization of_rows[Total::kRows];
+            codes.load(columns, total.position(), k + kRun * total.group());
             rows.load(tokens, total.position(), k + kRun * total.group());
-            unrolled<Total::kRows>([&](int i) {
-                weights.scales[i] = Scales<Spec, 1>(args, tile).load(total.row(i), k);
-                if constexpr (Spec.hasZeroPoints())
-                    weights.zero_points[i] = ZeroPoints(args, tile).load(total.row(i), k);
-            });
+            unrolled<Total::kRows>(
+                [&](int i) { of_rows[i] = Int4::Quantization::load(args, tile, total.row(i), k); });
             syncWave(); // or ptxas delays some loads, to save registers
-            add(total, weights, rows);
+            Int4::add(total, codes, rows, 0, of_rows);
         }
         tile::gatherWaves(total, lds);
+        const OutputWriter<Spec, float> writer(args, tile);
         if (total.wave().k == 0)
-            store(total, OutputWriter<Spec, float>(args, tile));
-    }
-
-private:
-    ROCM_CK_DEVICE static void add(Total& total, const Weights& weights,
-                                   const Held<kType, kTile.m>& rows) {
-        Product run;
-        ProductOf<16> of_rows;
-        run.template accumulateSlice<Product::kWaveDepth>(weights.codes, rows, 0);
-        if constexpr (Spec.hasZeroPoints())
-            of_rows.template accumulateSlice<Product::kWaveDepth>(Ones<kType, kRun>{}, rows, 0);
-        total.forEach([&](int i, int j, float& sum) {
-            float part = run.get(i, j);
-            if constexpr (Spec.hasZeroPoints())
-                part -= ZeroPoints::valueOf(weights.zero_points[i]) * of_rows.get(0, j);
-            sum += part * Scales<Spec, 1>::valueOf(weights.scales[i]);
-        });
-    }
-
-    template <class Writer>
-    ROCM_CK_DEVICE static void store(Total& total, const Writer& writer) {
-        total.forEach([&](int i, int j, float sum) {
-            const int row = total.col(j);
-            const int col = total.row(i);
-            if (writer.isInside(row, col))
-                writer.template store<1>(
-                    row, col,
-                    Writer::template finish<1>(sum, writer.template loadExtras<1>(row, col)));
-        });
+            total.forEach([&](int i, int j, float sum) {
+                Int4::store(writer, total.col(j), total.row(i), sum);
+            });
     }
 };
 

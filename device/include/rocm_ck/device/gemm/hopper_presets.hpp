@@ -41,4 +41,31 @@ struct HopperGemm {
     }
 };
 
+/// The same for int4 weights and up to 16 rows.
+struct HopperInt4 {
+    using SpecType = GemmSpec;
+
+    std::string_view name;
+    Signature signature;
+    Dim3 tile;
+    Dim3 waves;
+    int stages = 4;
+    TargetSet targets = TargetSet::only(GpuTarget::sm_90);
+
+    constexpr bool specFor(GpuTarget target, GemmSpec& spec, Rules rules) const {
+        return detail::gemm::Builder(signature, spec, rules)
+            .buildSpec({.block_tile = tile,
+                        .block_waves = waves,
+                        .wave_tile = {16, 16, 16},
+                        .pipeline = Pipeline::Specialized,
+                        .tile_partitioner = TilePartitioner::Linear,
+                        .store_strategy = StoreStrategy::Direct2D,
+                        .pad_m = true,
+                        .pad_n = true,
+                        .pad_k = true,
+                        .lds_stages = stages},
+                       target);
+    }
+};
+
 } // namespace rocm_ck::presets

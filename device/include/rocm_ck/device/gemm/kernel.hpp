@@ -7,6 +7,7 @@
 #include <rocm_ck/device/gemm/output.hpp>
 #include <rocm_ck/device/gemm/scales.hpp>
 #include <rocm_ck/device/gemm/specialized.hpp>
+#include <rocm_ck/device/gemm/specialized_int4.hpp>
 #include <rocm_ck/device/tile/direct_loop.hpp>
 
 namespace rocm_ck::device {
@@ -75,8 +76,12 @@ private:
 } // namespace gemm
 
 template <GemmSpec Spec>
-    requires(Spec.pipeline == Pipeline::Specialized)
+    requires(detail::gemm::isPersistent(Spec))
 struct KernelFor<Spec> : gemm::SpecializedGemm<Spec> {};
+
+template <GemmSpec Spec>
+    requires(detail::gemm::isSpecializedInt4(Spec))
+struct KernelFor<Spec> : gemm::SpecializedInt4<Spec> {};
 
 template <GemmSpec Spec>
     requires(gemm::isDirectInt4(Spec))

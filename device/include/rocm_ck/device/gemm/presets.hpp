@@ -64,8 +64,8 @@ constexpr Signature int4Weights(DataType dtype, bool zero_points = false) {
     return scaled(product(dtype, I4, dtype), {}, {"B_scale", dtype, 128, 1, zero_points});
 }
 
-/// The last two have 16 rows and the NoLds pipeline, and take K only in multiples of 128.
-enum class Size { Skinny, Tiny, Small, Wide, Medium, Large, Direct, DirectWide };
+/// The last has 16 rows and the NoLds pipeline, and takes K only in multiples of 128.
+enum class Size { Skinny, Tiny, Small, Wide, Medium, Large, Direct };
 
 /// What sets a kernel apart from the usual one of its size.
 enum class Twist { None, SplitK, StreamK, Preshuffled };
@@ -154,10 +154,10 @@ constexpr GemmAlgorithm tilesForAmd(Size size, const GemmSpec& operation, GpuTar
 }
 
 /// Waves divide k, 128 each.
-constexpr void loadDirectly(GemmAlgorithm& how, Size size, GpuTarget target) {
+constexpr void loadDirectly(GemmAlgorithm& how, GpuTarget target) {
     const bool is_nvidia = targetInfo(target).family == ArchFamily::NVIDIA;
     const int waves = is_nvidia ? 8 : 4;
-    how.block_tile = {16, size == Size::Direct && is_nvidia ? 16 : 32, 128 * waves};
+    how.block_tile = {16, is_nvidia ? 16 : 32, 128 * waves};
     how.block_waves = {1, 1, waves};
     how.pipeline = Pipeline::NoLds;
     how.tile_partitioner = TilePartitioner::Linear;
@@ -193,8 +193,8 @@ struct Gemm {
         how.pipeline = how.lds_stages > 0 ? Pipeline::V4 : Pipeline::V3;
         how.tile_partitioner = TilePartitioner::SpatiallyLocal;
         how.pad_m = how.pad_n = how.pad_k = true;
-        if (size >= Size::Direct)
-            loadDirectly(how, size, target);
+        if (size == Size::Direct)
+            loadDirectly(how, target);
         if (how.block_waves.k > 1)
             how.store_strategy = StoreStrategy::Direct2D;
         if (twist == Twist::SplitK)

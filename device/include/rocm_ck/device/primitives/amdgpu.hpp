@@ -10,8 +10,9 @@
 #define ROCM_CK_EXPORT_KERNEL(name) static_assert(true)
 
 #define ROCM_CK_DETAIL_ENTRY(threads, resident)                                                    \
-    __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
-#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads) ROCM_CK_DETAIL_ENTRY(threads, 1)
+    __attribute__((global, amdgpu_flat_work_group_size(threads, threads),                          \
+                   amdgpu_waves_per_eu(resident)))
+#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads, resident) ROCM_CK_DETAIL_ENTRY(threads, 0)
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) const type
 #define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 #define ROCM_CK_DETAIL_DATA __attribute__((device, used, visibility("default")))

@@ -116,6 +116,20 @@ ROCM_CK_DEVICE T* pinned(T* lds) {
 #endif
 }
 
+/// Keeps a run in whole words. The compiler would otherwise load, or hold, each element by itself.
+template <class Run>
+ROCM_CK_DEVICE Run wholeRun(Run run) {
+#if defined(__AMDGCN__)
+    auto words = __builtin_bit_cast(Vector<int, sizeof run / 4>, run);
+#pragma unroll
+    for (unsigned i = 0; i < sizeof run / 4; ++i)
+        asm("" : "+v"(words[i]));
+    return __builtin_bit_cast(Run, words);
+#else
+    return run;
+#endif
+}
+
 /// Hides from the compiler how a value in a loop came about. What follows from it is then worked
 /// out where it is used, and holds no registers elsewhere.
 template <class T>
@@ -124,6 +138,14 @@ ROCM_CK_DEVICE T unhoisted(T value) {
     asm volatile("" : "+v"(value));
 #endif
     return value;
+}
+
+/// Like unhoisted(), on NVIDIA too.
+ROCM_CK_DEVICE int opaque(int value) {
+#if defined(__NVPTX__)
+    asm volatile("" : "+r"(value));
+#endif
+    return unhoisted(value);
 }
 
 /// What the compiler may move across a schedulingBarrier(). Products are not arithmetic here.

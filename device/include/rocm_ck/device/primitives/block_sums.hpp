@@ -49,6 +49,11 @@ public:
 
     /// In a loop, has columns worked out where they are used, so that they hold no registers.
     ROCM_CK_DEVICE void unhoistCols() { group_ = unhoisted(group_); }
+    /// The same for rows as well, and on NVIDIA too.
+    ROCM_CK_DEVICE void unhoistPlaces() {
+        group_ = opaque(group_);
+        position_ = opaque(position_);
+    }
 
     /// What one matrix instruction adds to.
     ROCM_CK_DEVICE auto& tile(int band, int across) { return sums_[band][across]; }

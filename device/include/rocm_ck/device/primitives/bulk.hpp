@@ -4,6 +4,8 @@
 //   PhaseBarrier          in LDS. A phase ends when enough lanes have arrived and the bytes that
 //                         they announced have landed. wait(parity) is for the phase of that parity
 //   loadBox(), storeBox() one box of a TensorMap, started by one lane
+//   addBox()              a store that adds FP32 elements, each atomically
+//   prefetchBox()         brings one to L2, which is coherent, so it may come at any time
 //   commitStores()        closes a group of stores, and awaitStores<N>() waits until at most N of
 //                         this lane's groups still read LDS
 //   fenceForBulk()        between a lane's writes to LDS and a store or a wgmma that reads them

@@ -15,7 +15,7 @@
 
 #define ROCM_CK_DETAIL_DATA __attribute__((used, visibility("default")))
 #define ROCM_CK_DETAIL_ENTRY(threads, resident) ROCM_CK_DETAIL_DATA
-#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads) ROCM_CK_DETAIL_ENTRY(threads, 1)
+#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads, resident) ROCM_CK_DETAIL_ENTRY(threads, 1)
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) const type&
 #define ROCM_CK_DETAIL_ENTRY_LDS(bytes) rocm_ck::device::workgroupMemory<bytes>()
 

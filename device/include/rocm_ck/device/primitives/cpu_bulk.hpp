@@ -71,10 +71,18 @@ ROCM_CK_DEVICE void storeBox(void* lds, TensorMap map, BoxCorner at) {
     });
 }
 
+ROCM_CK_DEVICE void addBox(void* lds, const TensorMap& map, BoxCorner at) {
+    forEachByteOfBox(static_cast<char*>(lds), map, at, [](const char* from, char* to) {
+        if (to != nullptr && reinterpret_cast<std::uintptr_t>(to) % sizeof(float) == 0)
+            atomicAddOne(reinterpret_cast<float*>(to), *reinterpret_cast<const float*>(from));
+    });
+}
+
 // Without clusters, nothing calls these two.
 ROCM_CK_DEVICE void loadBoxForPair(void* lds, const TensorMap& map, BoxCorner at, PhaseBarrier&);
 ROCM_CK_DEVICE void storeIn(int rank, void* lds, Vector<int, 4> words);
 
+ROCM_CK_DEVICE void prefetchBox(const TensorMap&, BoxCorner) {}
 ROCM_CK_DEVICE void prefetchMap(const TensorMap&) {}
 ROCM_CK_DEVICE void commitStores() {}
 template <int Pending>

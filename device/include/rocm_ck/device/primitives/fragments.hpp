@@ -56,6 +56,60 @@ private:
     const Element* at_[kPeriod * kPieces];
 };
 
+/// A FragmentReader for a tile whose rows are k. A lane reads `Lines` neighbours from each row, and
+/// transposes them in registers. So its lines, which the product takes to be `Apart`, are really
+/// side by side. k has an order of its own, in which groups of lanes do not meet in banks.
+template <class Tile, int Share, int StepDepth, int Lines, int Apart>
+class InterleavedReader {
+    using Element = typename Tile::Element;
+    static_assert(Tile::kPanelBytes == 128, "the swizzle must repeat after eight rows");
+    static constexpr int kPeriod = Share == StepDepth ? 8 : 4;
+    static constexpr int kPanelCols = Tile::kPanelBytes / sizeof(Element);
+
+public:
+    using Fragment = Vector<Element, Share>;
+
+    ROCM_CK_DEVICE InterleavedReader(Tile tile, int first_line, int group) {
+        const int first = Share == StepDepth ? 0 : group % 2 * 4 + group / 2 * 16;
+        unrolled<kPeriod>([&](int i) { at_[i] = pinned(tile.at(first + i, first_line)); });
+    }
+
+    ROCM_CK_DEVICE Fragment read(int step, int rows_down, int stage = 0) const {
+        Fragment fragment;
+#pragma unroll
+        for (int i = 0; i < Share; ++i) {
+            const int offset = (step * StepDepth + i / kPeriod * 8) * kPanelCols +
+                               stage * Tile::kRows * Tile::kCols;
+            fragment[i] = wholeRun(loadVector<Lines>(at_[i % kPeriod] + offset))[rows_down / Apart];
+        }
+        return fragment;
+    }
+
+private:
+    const Element* at_[kPeriod];
+};
+
+/// An operand that never changes, and stays in registers. A lane has `Lines`, which are `Apart`.
+template <class Element, int Share, int Steps, int Lines, int Apart>
+struct HeldFragments {
+    using Fragment = Vector<Element, Share>;
+
+    Fragment fragments[Steps][Lines];
+
+    /// Takes `source.read<Share>()` from a lane's first row and k on.
+    template <class Source>
+    ROCM_CK_DEVICE void take(Source source, int row, int k) {
+        unrolled<Steps * Lines>([&](int i) {
+            fragments[i / Lines][i % Lines] = wholeRun(source.template read<Share>(
+                row + i % Lines * Apart, k + i / Lines * (Source::kCols / Steps)));
+        });
+    }
+
+    ROCM_CK_DEVICE Fragment read(int step, int rows_down, int = 0) const {
+        return fragments[step][rows_down / Apart];
+    }
+};
+
 /// How a BlockProduct divides into fragments, of 16 bytes where it can.
 template <class Product>
 struct Fragments;
@@ -72,6 +126,10 @@ struct Fragments<BlockProduct<LhsType, RhsType, Block, Waves, Shape, Lanes>> {
     static constexpr int kSteps = Product::kWaveDepth / kStepDepth;
     template <class Operand>
     using Reader = FragmentReader<Operand, kShare, kStepDepth, kSteps>;
+
+    using HeldLhs =
+        HeldFragments<Stored<LhsType>, kShare, kSteps, Product::kBands, Product::kBandRows>;
+    using HeldRhs = HeldFragments<Stored<RhsType>, kShare, kSteps, Product::kTiles, Tile::kEdge>;
 
     /// Where this lane's first fragment begins.
     ROCM_CK_DEVICE static int firstK(const Product& product) {

@@ -12,7 +12,8 @@
 
 #define ROCM_CK_DETAIL_ENTRY(threads, resident)                                                    \
     __attribute__((global, launch_bounds(threads, resident)))
-#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads) __attribute__((global, launch_bounds(threads, 1)))
+#define ROCM_CK_DETAIL_MAPPED_ENTRY(threads, resident)                                             \
+    __attribute__((global, launch_bounds(threads, resident)))
 // Without the attribute, taking the parameter's address would copy it to each lane's stack.
 #define ROCM_CK_DETAIL_ENTRY_PARAMETER(type) __attribute__((grid_constant)) const type
 // A kernel can declare only 48 KiB, so librocm_ck asks for a schema kernel's LDS at each launch.

@@ -71,6 +71,17 @@ ROCM_CK_DEVICE void storeBox(const void* lds, const TensorMap& map, BoxCorner at
                  : "memory");
 }
 
+ROCM_CK_DEVICE void addBox(const void* lds, const TensorMap& map, BoxCorner at) {
+    asm volatile("cp.reduce.async.bulk.tensor.4d.global.shared::cta.add.bulk_group"
+                 " [%1, {%2, %3, %4, %5}], [%0];" ::ROCM_CK_BOX_OPERANDS
+                 : "memory");
+}
+
+ROCM_CK_DEVICE void prefetchBox(const TensorMap& map, BoxCorner at) {
+    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
+                 "r"(at.col), "r"(at.row), "r"(at.plane), "r"(at.volume));
+}
+
 #undef ROCM_CK_LOAD_BOX
 #undef ROCM_CK_BOX_OPERANDS
 

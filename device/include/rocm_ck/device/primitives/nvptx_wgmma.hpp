@@ -85,6 +85,14 @@ struct RegisterTile {
     std::uint32_t words[Cols * dataTypeBits(Type) / 256][4];
 };
 
+/// 16 columns of a RegisterTile. Lane l says where row l % 16 has its columns from l / 16 * 8 on.
+ROCM_CK_DEVICE void storeMatrices(void* lds, const std::uint32_t (&words)[4]) {
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(ldsAddress(lds)),
+        "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+        : "memory");
+}
+
 /// Four waves multiply 64 rows straight from LDS while they go on with other work. Each ends up
 /// with the sums that mma would give it for its 16 rows.
 struct WaveGroupInstruction {

@@ -129,6 +129,10 @@ public:
 private:
     using Row = decltype(std::declval<Source>().locate(0));
 
+    ROCM_CK_DEVICE static int ownThread() {
+        return (Options.is_rare ? unhoisted(threadIndex()) : threadIndex()) - Options.first_thread;
+    }
+
     ROCM_CK_DEVICE bool hasCol(int col) const {
         return !Source::kEdges.cols || col < source_.cols_left;
     }
@@ -157,9 +161,8 @@ private:
 
     template <int Count, class Visit>
     ROCM_CK_DEVICE static void forEachRunOfTile(Visit&& visit) {
-        const int thread = Options.is_rare ? unhoisted(threadIndex()) : threadIndex();
         forEachOwnRun<Options.threads, Tile::kCols, Count>(Tile::kRows, Tile::kCols, visit,
-                                                           thread - Options.first_thread);
+                                                           ownThread());
     }
 
     ROCM_CK_DEVICE void copyElements(Tile tile) const {
@@ -184,7 +187,7 @@ private:
 
     template <class Visit>
     ROCM_CK_DEVICE static void forEachOwnVector(Visit&& visit) {
-        Vectors::forEach(threadIndex() - Options.first_thread, visit);
+        Vectors::forEach(ownThread(), visit);
     }
 
     Source source_{};
@@ -197,9 +200,11 @@ private:
 template <int Run, int Threads, class Tile, class Rows>
 ROCM_CK_DEVICE void storeTile(Tile tile, Rows to, int rows, int cols) {
     forEachOwnRun<Threads, Tile::kCols, Run>(
-        smaller(Tile::kRows, rows), cols, [&](int row, int col) {
+        smaller(Tile::kRows, rows), cols,
+        [&](int row, int col) {
             storeVector<Run>(to[row] + col, tile.template read<Run>(row, col));
-        });
+        },
+        unhoisted(threadIndex()));
 }
 
 } // namespace rocm_ck::device::tile

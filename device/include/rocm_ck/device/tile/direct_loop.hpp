@@ -6,6 +6,18 @@
 
 namespace rocm_ck::device::tile {
 
+/// `Count` elements from column `col` on, which is at `from`.
+template <DataType Type, DataType Staged, int Count>
+ROCM_CK_DEVICE auto readWidened(const Stored<Type>* from, int col) {
+    if constexpr (dataTypeBits(Type) != 4)
+        return widenOperand<Type, Staged, Count>(loadVector<Count>(from));
+    else if constexpr (Count > 1)
+        return widenOperand<Type, Staged, Count>(loadVector<Count / 2>(from));
+    else
+        return slice<0, 1>(widenOperand<Type, Staged, 2>(
+            Vector<Stored<Type>, 1>(static_cast<Stored<Type>>(*from >> col % 2 * 4))));
+}
+
 /// A tile that is read where it lies in its source, which is aligned and does not end within k.
 template <class Source, DataType Staged, int Lines, int Depth>
 struct GlobalTile {
@@ -22,24 +34,15 @@ struct GlobalTile {
     template <int Count>
     ROCM_CK_DEVICE auto read(int row, int col) const {
         const auto* from = source.address(smaller(row, source.rows_left - 1), col);
-        if constexpr (kWholeRun == 32 && Count == 1)
-            return slice<0, 1>(
-                widenOperand<Source::kType, Staged, 2>(Vector<typename Source::Element, 1>(
-                    static_cast<typename Source::Element>(*from >> col % 2 * 4))));
-        else if constexpr (Count > kWholeRun) {
+        using Run = decltype(readWidened<Source::kType, Staged, Count>(from, col));
+        if constexpr (Count <= kWholeRun) {
+            return readWidened<Source::kType, Staged, Count>(from, col);
+        } else {
             // A preshuffled source is contiguous only within a run.
-            const auto low = read<Count / 2>(row, col);
-            const auto high = read<Count / 2>(row, col + Count / 2);
-            using Half = std::remove_const_t<decltype(low)>;
-            struct Halves {
-                Half low, high;
-            };
-            using Whole = decltype(widenOperand<Source::kType, Staged, Count>(
-                loadVector<Count / (kWholeRun == 32 ? 2 : 1)>(from)));
-            return __builtin_bit_cast(Whole, (Halves{low, high}));
-        } else
-            return widenOperand<Source::kType, Staged, Count>(
-                loadVector<Count / (kWholeRun == 32 ? 2 : 1)>(from));
+            const std::array halves{read<Count / 2>(row, col),
+                                    read<Count / 2>(row, col + Count / 2)};
+            return __builtin_bit_cast(Run, halves);
+        }
     }
 };
 

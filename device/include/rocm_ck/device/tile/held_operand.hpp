@@ -24,6 +24,14 @@ public:
         });
     }
 
+    ROCM_CK_DEVICE void storeTo(InLds to) const {
+        const auto thread = static_cast<unsigned>(opaque(threadIndex()));
+        const auto lane = static_cast<int>(thread % 32);
+        const int row = static_cast<int>(thread / 32 * 16) + lane % 16;
+        unrolled<InLds::kCols / 16>(
+            [&](int i) { storeMatrices(to.at(row, i * 16 + lane / 16 * 8), tile.words[i]); });
+    }
+
     RegisterTile<Type, InLds::kRows, InLds::kCols> tile;
 #else
     ROCM_CK_DEVICE explicit HeldOperand(char* lds) : tile{reinterpret_cast<Stored<Type>*>(lds)} {}
@@ -32,6 +40,12 @@ public:
         syncWave();
         sums.storeTo(tile);
         syncWave();
+    }
+
+    ROCM_CK_DEVICE void storeTo(InLds to) const {
+        const int first = threadIndex() / 32 * 16;
+        for (int at = threadIndex() % 32; at < 16 * InLds::kCols; at += 32)
+            *to.at(first + at % 16, at / 16) = *tile.at(first + at % 16, at / 16);
     }
 
     InLds tile;

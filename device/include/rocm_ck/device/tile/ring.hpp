@@ -115,11 +115,11 @@ ROCM_CK_DEVICE void loadTile(Tile tile, const TensorMap& map, BoxCorner at, Phas
 }
 
 /// What all producer lanes do instead, slowly, for a tensor that has no map.
-template <class Tile>
+template <int Lanes = kProducerThreads, class Tile>
 ROCM_CK_DEVICE void loadTileByLanes(Tile tile, const typename Tile::Element* from,
                                     long_index_t stride, int rows, int cols, int lane) {
 #pragma unroll 2
-    for (int at = lane; at < Tile::kRows * Tile::kCols; at += kProducerThreads) {
+    for (int at = lane; at < Tile::kRows * Tile::kCols; at += Lanes) {
         const int row = at / Tile::kCols;
         const int col = at % Tile::kCols;
         *tile.at(row, col) =

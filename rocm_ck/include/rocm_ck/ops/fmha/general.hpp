@@ -13,6 +13,7 @@ struct FmhaGeneralProblem : FmhaProblem {
     long_index_t has_bias = 0; ///< an elementwise one
     long_index_t has_dropout = 0;
     long_index_t is_deterministic = 0;
+    long_index_t has_bias_grad = 0;
 };
 
 namespace detail::fmha {
@@ -110,12 +111,6 @@ constexpr Special plannedSpec(Special spec, const FmhaGeneralProblem& problem) {
     return spec;
 }
 
-template <class Special>
-constexpr bool checkGeneral(const Special& spec, Rules rules) {
-    return (spec.mask_type == FmhaMaskType::GENERIC && spec.bias_type != FmhaBiasType::NONE) ||
-           rules.reject("a general kernel has the GENERIC mask, and takes at least ALIBI");
-}
-
 /// One for GROUP mode also takes batches, and one for an ELEMENTWISE bias also takes ALiBi.
 template <class Special>
 constexpr bool checkOptionsFit(const Special& spec, const FmhaGeneralProblem& problem,
@@ -128,11 +123,48 @@ constexpr bool checkOptionsFit(const Special& spec, const FmhaGeneralProblem& pr
            rules.reject("the kernel has no dropout");
 }
 
-/// Larger heads cost their arithmetic, and unused options their registers.
-template <class Special>
-constexpr double generalCost(const Special& spec) {
-    return (spec.hdim_q + spec.hdim_v) * (spec.has_dropout ? 1.2 : 1);
-}
+/// What the two general families have in common.
+template <class General, class SpecialSpec>
+struct GeneralFamily : DeclaredFamily<General> {
+    using Spec = General;
+    using Problem = FmhaGeneralProblem;
+    using Special = Family<SpecialSpec>;
+    static constexpr int contract = Special::contract;
+    static constexpr int mapped_step = kMappedStepOf<SpecialSpec>;
+
+    /// Only the first, the dtype, decides the operation.
+    template <class Visit>
+    static constexpr void fields(Spec& spec, Visit visit) {
+        Special::fields(spec, [&](Role, int tag, const char* field_name, auto& field) {
+            visit(tag == 1 ? Role::What : Role::How, tag, field_name, field);
+        });
+    }
+
+    static constexpr bool check(const Spec& spec, GpuTarget target, Rules rules) {
+        return Special::check(spec, target, rules) &&
+               ((spec.mask_type == FmhaMaskType::GENERIC && spec.bias_type != FmhaBiasType::NONE) ||
+                rules.reject("a general kernel has the GENERIC mask, and takes at least ALIBI"));
+    }
+
+    static constexpr FamilyTable table(const Spec& spec) {
+        SpecialSpec plain{};
+        plain.dtype = spec.dtype;
+        plain.hdim_q = plain.hdim_v = 64;
+        plain.mask_type = FmhaMaskType::GENERIC;
+        return withOptions(Special::table(plain), spec.dtype);
+    }
+
+    static auto tensorMaps(const Spec& spec, const Args& args, const Problem& problem) {
+        return Special::tensorMaps(spec, args, problem);
+    }
+
+    static constexpr double cost(const Spec& spec, const Problem& problem,
+                                 const TargetInfo& target) {
+        // Larger heads cost their arithmetic, and unused options their registers.
+        return (spec.hdim_q + spec.hdim_v) * (spec.has_dropout ? 1.2 : 1) *
+               Special::cost(plannedSpec<SpecialSpec>(spec, problem), problem, target);
+    }
+};
 
 } // namespace detail::fmha
 } // namespace rocm_ck

@@ -52,6 +52,16 @@ constexpr LaunchPlan planOverQueries(FmhaMode mode, const FmhaProblem& problem, 
     return {1, {gridOver(mode, problem.batch, problem.heads_q, problem.seqlen_q, tile)}};
 }
 
+/// For a specialized kernel, whose workgroups each stay for many tiles.
+constexpr GridDim persistentGrid(long_index_t tiles, int compute_units) {
+    const long_index_t units = compute_units > 0 ? compute_units : 1;
+    return {static_cast<unsigned>(tiles < units ? tiles : units)};
+}
+
+constexpr bool checkPersistentTiles(long_index_t tiles, Rules rules) {
+    return tiles <= kMaxSequence || rules.reject("specialized attention takes at most 2^29 tiles");
+}
+
 constexpr bool checkSizes(const FmhaProblem& problem, Rules rules) {
     for (const long_index_t size :
          {problem.batch, problem.heads_q, problem.heads_k, problem.seqlen_q, problem.seqlen_k,

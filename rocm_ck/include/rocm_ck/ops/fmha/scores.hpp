@@ -88,6 +88,18 @@ constexpr bool checkScoreOptions(const Spec& spec, Rules rules) {
                         static_cast<int>(spec.bias_type));
 }
 
+template <class Spec>
+constexpr bool checkSpecializedOptions(const Spec& spec, GpuTarget target, Rules rules) {
+    if (target != GpuTarget::sm_90 && target != GpuTarget::cpu)
+        return rules.reject("specialized attention requires sm_90", target);
+    if (spec.mode != FmhaMode::BATCH || spec.has_dropout || spec.pad_hdim_q == 1 ||
+        spec.pad_hdim_v == 1 || (spec.hdim_q | spec.hdim_v) % 64 != 0)
+        return rules.reject(
+            "specialized attention requires BATCH mode and head sizes in multiples of 64, "
+            "and has no dropout or padding to 1");
+    return true;
+}
+
 inline bool checkWindows(int left, int right, Rules rules) {
     return (left >= -1 && right >= -1) ||
            rules.reject("a window is -1, for no bound, or more", left, " and ", right);

@@ -4,6 +4,7 @@
 
 #include <rocm_ck/declared_family.hpp>
 #include <rocm_ck/ops/fmha/problem.hpp>
+#include <rocm_ck/tensor_map.hpp>
 
 #include <cstdint>
 #include <initializer_list>
@@ -100,6 +101,15 @@ inline bool refineAccumulator(const Args& args, int slot, bool deterministic, Fm
 
 /// [batch, head, row], with each row's elements adjacent.
 using Heads = StridedView<3>;
+
+/// A kernel asks for the first of heads or sequences that are all the same.
+inline TensorMap mapHeads(const TensorArg& arg, int box_rows, int element_bytes = 2) {
+    const auto outer = [&](std::size_t i) {
+        return MapDimension{arg.strides[i] != 0 ? arg.lengths[i] : 1, arg.strides[i]};
+    };
+    return mapTensor(arg.ptr, element_bytes, arg.lengths[3],
+                     {{{arg.lengths[2], arg.strides[2]}, outer(1), outer(0)}}, 128, box_rows);
+}
 
 /// How a tensor's rows divide into sequences. The lists are read only in group mode.
 struct SequenceList {

@@ -6,6 +6,8 @@
 #include <rocm_ck/ops/fmha_bwd/common.hpp>
 #include <rocm_ck/ops/fmha_bwd/dqdkdv_tiles.hpp>
 
+#include <optional>
+
 namespace rocm_ck {
 
 struct FmhaBwdDQDKDVSignature {
@@ -23,7 +25,8 @@ struct FmhaBwdDQDKDVAlgorithm {
     bool is_deterministic = false;
     int pad_hdim_q = 0; ///< 0: no padding; 1 or 8: the head size may be any such multiple
     int pad_hdim_v = 0;
-    int block_per_cu = -1; ///< -1 takes the tile's occupancy
+    int block_per_cu = -1;    ///< -1 takes the tile's occupancy
+    bool specialized = false; ///< as a GEMM's Pipeline::Specialized
 };
 
 struct FmhaBwdDQDKDVConfig {
@@ -46,6 +49,7 @@ struct FmhaBwdDQDKDVSpec {
     int block_per_cu;
     int block_size;
     int block_n0;
+    bool specialized = false;
 
     constexpr bool operator==(const FmhaBwdDQDKDVSpec&) const = default;
 };
@@ -123,11 +127,24 @@ struct BackwardParameters : ScoreParameters {
     ScoreView d_bias;
     AccumulatorView d_q;
     float undrop;
-    int heads_q;
+    int heads_q, heads_k;
     // Only general kernels read these.
     bool is_deterministic = false;
     StridedView<1> d_sinks{};
 };
+
+enum BackwardMap : std::uint8_t { kQMap, kKMap, kVMap, kDoMap, kDqMap, kDkMap, kDvMap, kMapCount };
+
+/// The queries of a step. Scores, dK and dV then take 192 registers.
+constexpr int specializedQueries(int hdim) { return 192 - hdim; }
+
+constexpr bool checkSpecialized(const FmhaBwdDQDKDVSpec& spec, GpuTarget target, Rules rules) {
+    return checkSpecializedOptions(spec, target, rules) &&
+           ((spec.hdim_q <= 128 && spec.bias_type != FmhaBiasType::ELEMENTWISE &&
+             !spec.has_bias_grad && !spec.is_deterministic) ||
+            rules.reject("specialized attention backward has head sizes up to 128, takes no "
+                         "elementwise bias, gives no DBIAS, and is not deterministic"));
+}
 
 } // namespace detail::fmha
 
@@ -138,6 +155,7 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
     static constexpr std::string_view spec_type = "FmhaBwdDQDKDVSpec";
     static constexpr int contract = 3;
     static constexpr int args_contract = 1;
+    static constexpr int mapped_step = 1;
     using Problem = FmhaProblem;
 
     /// Bias, mask and dropout stand in the Algorithm, but they change the result.
@@ -157,9 +175,10 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
         visit(Role::How, 12, "block_per_cu", spec.block_per_cu);
         visit(Role::How, 13, "block_size", spec.block_size);
         visit(Role::How, 14, "block_n0", spec.block_n0);
+        visit(Role::How, 15, "specialized", spec.specialized);
     }
 
-    static constexpr bool check(const Spec& spec, GpuTarget, Rules rules) {
+    static constexpr bool check(const Spec& spec, GpuTarget target, Rules rules) {
         using namespace detail::fmha;
         if (!checkDtype(spec.dtype, rules) || !checkHdimQ(spec.hdim_q, rules) ||
             !checkHdimV(spec.hdim_v, rules))
@@ -170,6 +189,7 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
             return rules.reject("has_bias_grad requires bias_type != NONE");
         return checkScoreOptions(spec, rules) && checkEqualHeads(spec.hdim_q, spec.hdim_v, rules) &&
                checkBlockPerCu(spec.block_per_cu, rules) && checkMode(spec.mode, rules) &&
+               (!spec.specialized || checkSpecialized(spec, target, rules)) &&
                ((spec.block_size == kScoreThreads && spec.block_n0 == tilesFor(spec.hdim_q).bn0) ||
                 rules.reject("block_size and block_n0 must be those that makeSpec gives",
                              spec.block_size, " and ", spec.block_n0));
@@ -237,7 +257,26 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
                 scoreView(args.tensors[DBIAS]),
                 accumulatorView(args, DQ_ACC, NSPLITS, DQ_ACC_BATCH_OFFSET),
                 args.scalars[P_UNDROP].f32,
-                static_cast<int>(problem.heads_q)};
+                static_cast<int>(problem.heads_q),
+                static_cast<int>(problem.heads_k)};
+    }
+
+    static std::optional<std::array<detail::TensorMap, detail::fmha::kMapCount>>
+    tensorMaps(const Spec& spec, const Args& args, const Problem&) {
+        using namespace fmha_bwd_dqdkdv_slots;
+        using namespace detail::fmha;
+        if (!spec.specialized)
+            return {};
+        const auto& all = args.tensors;
+        const int queries = specializedQueries(spec.hdim_q);
+        return {{mapHeads(all[Q], queries), mapHeads(all[K], spec.block_n0),
+                 mapHeads(all[V], spec.block_n0), mapHeads(all[DO], queries),
+                 mapHeads(all[DQ_ACC], 16, 4), mapHeads(all[DK], 16), mapHeads(all[DV], 16)}};
+    }
+
+    static constexpr long_index_t tilesOf(const Spec& spec, const Problem& problem) {
+        return detail::ceilDiv(problem.seqlen_k, spec.block_n0) * detail::fmha::keyHeads(problem) *
+               problem.batch;
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {
@@ -248,18 +287,22 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
                (spec.is_deterministic
                     ? checkGrid(problem.splits, 1, problem.batch, spec.block_size, rules)
                     : checkTiles(spec.mode, problem, problem.seqlen_k, spec.block_n0,
-                                 spec.block_size, rules));
+                                 spec.block_size, rules)) &&
+               (!spec.specialized || checkPersistentTiles(tilesOf(spec, problem), rules));
     }
 
     /// The first pass clears DQ_ACC. In the second a workgroup has a tile of keys, or if it is
     /// deterministic a split of DQ_ACC and every tile that adds to it.
-    static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int) {
+    static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int compute_units) {
         using namespace detail::fmha;
         if (problem.batch == 0 || keyHeads(problem) == 0)
             return {};
         const GridDim clearing =
             gridOver(spec.mode, problem.batch, problem.heads_q > 0 ? problem.heads_q : 1,
                      problem.seqlen_q, kAccumulatorRows);
+        if (spec.specialized)
+            return {problem.seqlen_k > 0 ? 2 : 1,
+                    {clearing, persistentGrid(tilesOf(spec, problem), compute_units)}};
         const GridDim gradients =
             spec.is_deterministic
                 ? gridOver(FmhaMode::BATCH, problem.batch, keyHeads(problem), problem.splits, 1)
@@ -270,7 +313,8 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
 
     static constexpr double cost(const Spec& spec, const Problem&, const TargetInfo&) {
         using detail::fmha::paddingCost;
-        return paddingCost(spec.pad_hdim_q) * paddingCost(spec.pad_hdim_v);
+        return (spec.specialized ? 0.7 : 1) * paddingCost(spec.pad_hdim_q) *
+               paddingCost(spec.pad_hdim_v);
     }
 
     /// These scalars say again what others, or the tensors, say.
@@ -309,8 +353,9 @@ struct Family<FmhaBwdDQDKDVSpec> : DeclaredFamily<FmhaBwdDQDKDVSpec> {
                         .pad_hdim_v = how.pad_hdim_v,
                         .block_per_cu = how.block_per_cu == -1 ? tiles.occupancy : how.block_per_cu,
                         .block_size = tiles.block_size(GpuTarget::gfx942),
-                        .block_n0 = tiles.bn0};
-        check(spec, GpuTarget::gfx942, rules);
+                        .block_n0 = tiles.bn0,
+                        .specialized = how.specialized};
+        check(spec, GpuTarget::cpu, rules);
         return spec;
     }
 };

@@ -11,37 +11,16 @@ struct FmhaBwdGeneralSpec : FmhaBwdDQDKDVSpec {
 };
 
 template <>
-struct Family<FmhaBwdGeneralSpec> : DeclaredFamily<FmhaBwdGeneralSpec> {
-    using Spec = FmhaBwdGeneralSpec;
-    using Problem = FmhaGeneralProblem;
-    using Special = Family<FmhaBwdDQDKDVSpec>;
+struct Family<FmhaBwdGeneralSpec>
+    : detail::fmha::GeneralFamily<FmhaBwdGeneralSpec, FmhaBwdDQDKDVSpec> {
     static constexpr std::string_view name = "fmha_bwd_general";
     static constexpr std::string_view spec_type = "FmhaBwdGeneralSpec";
-    static constexpr int contract = Special::contract;
-
-    /// Only the first, the dtype, decides the operation.
-    template <class Visit>
-    static constexpr void fields(Spec& spec, Visit visit) {
-        Special::fields(spec, [&](Role, int tag, const char* field_name, auto& field) {
-            visit(tag == 1 ? Role::What : Role::How, tag, field_name, field);
-        });
-    }
-
-    static constexpr bool check(const Spec& spec, GpuTarget target, Rules rules) {
-        return Special::check(spec, target, rules) && detail::fmha::checkGeneral(spec, rules) &&
-               ((spec.has_bias_grad && spec.is_deterministic) ||
-                rules.reject("a general kernel has has_bias_grad and is_deterministic"));
-    }
 
     static constexpr FamilyTable table(const Spec& spec) {
         using namespace fmha_bwd_dqdkdv_slots;
         using namespace detail::fmha;
         using namespace general_slots;
-        FmhaBwdDQDKDVSpec plain{};
-        plain.dtype = spec.dtype;
-        plain.hdim_q = plain.hdim_v = 64;
-        plain.mask_type = FmhaMaskType::GENERIC;
-        FamilyTable t = withOptions(Special::table(plain), spec.dtype);
+        FamilyTable t = GeneralFamily::table(spec);
         const auto& q = t.tensors[0].extents;
         t.output(DBIAS, "DBIAS", spec.dtype, {q[0], q[1], q[2], DimExtent(1).orAny()})
             .inPlace(kBiasAndDbias)
@@ -67,6 +46,7 @@ struct Family<FmhaBwdGeneralSpec> : DeclaredFamily<FmhaBwdGeneralSpec> {
         if (!refineGeneral(special, args, argsOf(args), problem, rules))
             return false;
         problem.is_deterministic = special.is_deterministic ? 1 : 0;
+        problem.has_bias_grad = special.has_bias_grad ? 1 : 0;
         return true;
     }
 
@@ -84,17 +64,16 @@ struct Family<FmhaBwdGeneralSpec> : DeclaredFamily<FmhaBwdGeneralSpec> {
     }
 
     static constexpr bool canRun(const Spec& spec, const Problem& problem, Rules rules) {
+        if (problem.is_deterministic != 0 && !spec.is_deterministic)
+            return rules.reject("the kernel is not deterministic");
+        if (problem.has_bias_grad != 0 && !spec.has_bias_grad)
+            return rules.reject("the kernel gives no DBIAS");
         return Special::canRun(plannedOf(spec, problem), problem, rules) &&
                detail::fmha::checkOptionsFit(spec, problem, rules);
     }
 
     static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int compute_units) {
         return Special::plan(plannedOf(spec, problem), problem, compute_units);
-    }
-
-    static constexpr double cost(const Spec& spec, const Problem& problem,
-                                 const TargetInfo& target) {
-        return detail::fmha::generalCost(spec) * Special::cost(spec, problem, target);
     }
 
 private:

@@ -3,7 +3,6 @@
 
 #include <rocm_ck/encoding.hpp>
 #include <rocm_ck/ops/fmha/scores.hpp>
-#include <rocm_ck/tensor_map.hpp>
 
 #include <optional>
 
@@ -66,13 +65,8 @@ struct ForwardParameters : ScoreParameters {
 };
 
 constexpr bool checkSpecialized(const FmhaFwdSpec& spec, GpuTarget target, Rules rules) {
-    if (target != GpuTarget::sm_90 && target != GpuTarget::cpu)
-        return rules.reject("specialized attention requires sm_90", target);
-    if (spec.mode != FmhaMode::BATCH || spec.has_dropout || spec.pad_hdim_q == 1 ||
-        spec.pad_hdim_v == 1 || (spec.hdim_q | spec.hdim_v) % 64 != 0)
-        return rules.reject(
-            "specialized attention requires BATCH mode and head sizes in multiples of 64, "
-            "and has no dropout or padding to 1");
+    if (!checkSpecializedOptions(spec, target, rules))
+        return false;
     const int bytes =
         2 * spec.block_m0 * (spec.hdim_q + 128) + 4 * spec.block_n0 * (spec.hdim_q + spec.hdim_v);
     return bytes < targetInfo(GpuTarget::sm_90).ldsBytes() ||
@@ -151,15 +145,7 @@ struct Family<FmhaFwdSpec> : DeclaredFamily<FmhaFwdSpec> {
         if (!spec.specialized)
             return {};
         const auto map = [&](int slot, int box_rows) {
-            const TensorArg& arg = detail::at(args.tensors, slot);
-            // The kernel asks for the first of heads or sequences that are all the same.
-            const auto outer = [&](std::size_t i) {
-                return detail::MapDimension{arg.strides[i] != 0 ? arg.lengths[i] : 1,
-                                            arg.strides[i]};
-            };
-            return detail::mapTensor(arg.ptr, 2, arg.lengths[3],
-                                     {{{arg.lengths[2], arg.strides[2]}, outer(1), outer(0)}}, 128,
-                                     box_rows);
+            return detail::fmha::mapHeads(detail::at(args.tensors, slot), box_rows);
         };
         return {{map(Q, spec.block_m0), map(K, spec.block_n0), map(V, spec.block_n0), map(O, 16)}};
     }
@@ -173,17 +159,13 @@ struct Family<FmhaFwdSpec> : DeclaredFamily<FmhaFwdSpec> {
         return checkSizes(problem, rules) && checkHeadsFit(spec, problem, rules) &&
                checkTiles(spec.mode, problem, problem.seqlen_q, spec.block_m0, 4 * spec.block_m0,
                           rules) &&
-               (!spec.specialized || tilesOf(spec, problem) <= kMaxSequence ||
-                rules.reject("specialized attention takes at most 2^29 tiles"));
+               (!spec.specialized || checkPersistentTiles(tilesOf(spec, problem), rules));
     }
 
     static constexpr LaunchPlan plan(const Spec& spec, const Problem& problem, int compute_units) {
         LaunchPlan plan = detail::fmha::planOverQueries(spec.mode, problem, spec.block_m0);
-        if (spec.specialized && plan.passes > 0) {
-            const long_index_t units = compute_units > 0 ? compute_units : 1;
-            const long_index_t tiles = tilesOf(spec, problem);
-            plan.grids[0] = {static_cast<unsigned>(tiles < units ? tiles : units)};
-        }
+        if (spec.specialized && plan.passes > 0)
+            plan.grids[0] = detail::fmha::persistentGrid(tilesOf(spec, problem), compute_units);
         return plan;
     }
 

@@ -74,6 +74,9 @@ constexpr double specializedStep(const GemmSpec& spec, const GemmProblem& proble
     return root * (shared >= 0 ? 1.02 : 1) * (suitsBulkCopies(spec, problem) ? 1 : 50);
 }
 
+/// For the Specialized pipeline: the others' model leaves out so much more of their time.
+inline constexpr double kCommonScale = 0.7;
+
 constexpr double specializedCost(const GemmSpec& spec, const GemmProblem& problem,
                                  long_index_t tiles, const TargetInfo& target) {
     constexpr double kLaunchCycles = 4080;
@@ -81,8 +84,6 @@ constexpr double specializedCost(const GemmSpec& spec, const GemmProblem& proble
     constexpr double kCyclesPerStoredByte = 0.115;
     constexpr double kSplitCycles = 1990;
     constexpr double kCyclesPerPartialSum = 0.128;
-    // The other pipelines' model leaves out so much more of their time.
-    constexpr double kCommonScale = 0.7;
     const int splits = spec.k_batch;
     // Large clusters do not fill every group of compute units.
     const long_index_t units =
@@ -98,6 +99,19 @@ constexpr double specializedCost(const GemmSpec& spec, const GemmProblem& proble
                         area * dataTypeBits(spec.output().dtype) / 8 * kCyclesPerStoredByte +
                         (splits > 1 ? kSplitCycles + splits * area * kCyclesPerPartialSum : 0);
     return kCommonScale * (kLaunchCycles + rounds * tile);
+}
+
+/// Widening the weights bounds a compute unit.
+constexpr double specializedInt4Cost(const GemmSpec& spec, const GemmProblem& problem,
+                                     long_index_t tiles, const TargetInfo& target) {
+    constexpr double kLaunchCycles = 3000;
+    constexpr double kTileCycles = 600;
+    constexpr double kCyclesPerWeight = 0.037;
+    constexpr int kRowsAsColumns = 16; // a step's own work, and that on the rows
+    const double tile = kTileCycles + kCyclesPerWeight * (spec.block_tile.n + kRowsAsColumns) *
+                                          static_cast<double>(problem.k);
+    return kCommonScale * (suitsBulkCopies(spec, problem) ? 1 : 50) *
+           (kLaunchCycles + static_cast<double>(ceilDiv(tiles, target.compute_units)) * tile);
 }
 
 /// Without LDS, nothing is shared between waves, and loads or widening bound a workgroup.
@@ -127,7 +141,9 @@ constexpr double cost(const GemmSpec& spec, const GemmProblem& problem, const Ta
     const Grid grid = tileGrid(spec, problem);
     const long_index_t tiles = grid.x * grid.y * grid.z;
     // Without a problem, prefer a kernel that is fast on any strides.
-    if (spec.pipeline == Pipeline::Specialized)
+    if (isSpecializedInt4(spec))
+        return tiles == 0 ? 1 : specializedInt4Cost(spec, problem, tiles, target);
+    if (isPersistent(spec))
         return tiles == 0 ? 1 : specializedCost(spec, problem, tiles, target);
     if (loadsDirectly(spec))
         return tiles == 0 ? 1 : directCost(spec, problem, tiles, target);

@@ -160,7 +160,7 @@ constexpr LaunchPlan plan(const GemmSpec& spec, const GemmProblem& problem, int 
     const long_index_t tiles = grid.x * grid.y * grid.z;
     if (tiles == 0)
         return {};
-    if (spec.pipeline == Pipeline::Specialized) {
+    if (isPersistent(spec)) {
         const long_index_t units = compute_units > 2 ? compute_units & -2 : 2;
         const long_index_t workgroups =
             spec.k_batch > 1 || tiles < units ? tiles * spec.k_batch : units;

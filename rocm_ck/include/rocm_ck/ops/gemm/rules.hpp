@@ -42,6 +42,16 @@ constexpr bool loadsDirectly(const GemmSpec& spec) {
             spec.block_tile.m == spec.wave_tile.m);
 }
 
+/// It multiplies with mma, and has a workgroup for each tile.
+constexpr bool isSpecializedInt4(const GemmSpec& spec) {
+    return spec.pipeline == Pipeline::Specialized && spec.rhs().dtype == DataType::I4;
+}
+
+/// Whether workgroups stay for many tiles.
+constexpr bool isPersistent(const GemmSpec& spec) {
+    return spec.pipeline == Pipeline::Specialized && !isSpecializedInt4(spec);
+}
+
 /// Without pad_k, K is a multiple of this.
 constexpr int depthUnit(const GemmSpec& spec) {
     return spec.block_tile.k / (spec.pipeline == Pipeline::NoLds ? spec.block_waves.k : 1);
@@ -93,6 +103,9 @@ constexpr long_index_t stagingBytes(const GemmSpec& spec, GpuTarget target) {
     if (spec.pipeline == Pipeline::NoLds)
         return 0;
     const Dim3& tile = spec.block_tile;
+    // Its weights stay packed. Each 128 of them have up to 8 bytes for a scale and a zero point.
+    if (isSpecializedInt4(spec))
+        return (long_index_t{tile.k} * (32 * tile.m + 9 * tile.n) / 16 + 16) * stageCount(spec);
     const long_index_t row_bits = tile.m * dataTypeBits(stagedType(spec, 0, target)) +
                                   tile.n * dataTypeBits(stagedType(spec, 1, target));
     // A specialized kernel's epilogue and barriers cannot use the stages' room.
@@ -254,6 +267,26 @@ constexpr bool checkOperation(const GemmSpec& spec, Rules rules) {
     return true;
 }
 
+constexpr bool checkSpecializedInt4(const GemmSpec& spec, Rules rules) {
+    const Dim3& tile = spec.block_tile;
+    const Dim3& waves = spec.block_waves;
+    if (dataTypeBits(spec.lhs().dtype) != 16 || !runsAlongK(spec, 0) || !runsAlongK(spec, 1) ||
+        !scalesSteps(spec) || spec.group_size % 128 != 0 || spec.lhs_group_size != 0 ||
+        spec.grouped)
+        return rules.reject("for I4, the Specialized pipeline requires a Row lhs of 16 bits, a Col "
+                            "rhs, scales for multiples of 128 along k, and no groups");
+    return (tile.m == 16 && tile.n % 16 == 0 && tile.n <= 256 && tile.k % 256 == 0 &&
+            (tile.k == 64 * waves.k || tile.k == 128 * waves.k) && waveCount(spec) <= 16 &&
+            spec.k_batch == 1 && spec.lds_stages > 0 &&
+            spec.tile_partitioner == TilePartitioner::Linear &&
+            spec.store_strategy == StoreStrategy::Direct2D) ||
+           rules.reject(
+               "for I4, the Specialized pipeline requires Linear tiles of 16 rows and up to "
+               "256 columns, k in multiples of 256 with 64 or 128 for each of up to 16 "
+               "waves, lds_stages, Direct2D, and no k_batch",
+               waves, " and ", tile);
+}
+
 constexpr bool checkSpecialized(const GemmSpec& spec, TargetSet targets, Rules rules) {
     if (spec.pipeline != Pipeline::Specialized)
         return spec.tile_partitioner != TilePartitioner::Paired ||
@@ -264,6 +297,8 @@ constexpr bool checkSpecialized(const GemmSpec& spec, TargetSet targets, Rules r
     if (!targets.all_of(
             [](GpuTarget each) { return each == GpuTarget::sm_90 || each == GpuTarget::cpu; }))
         return rules.reject("the Specialized pipeline requires sm_90");
+    if (isSpecializedInt4(spec))
+        return checkSpecializedInt4(spec, rules);
     if (spec.grouped || spec.lds_stages == 0 ||
         (spec.tile_partitioner != TilePartitioner::SpatiallyLocal && sharedOperand(spec) < 0))
         return rules.reject("the Specialized pipeline requires lds_stages and SpatiallyLocal or "

@@ -30,12 +30,14 @@ inline std::optional<std::array<TensorMap, 3>> tensorMaps(const GemmSpec& spec, 
             std::swap(rows, cols);
             std::swap(box_rows, box_cols);
         }
-        const int bytes = dataTypeBits(tensor.dtype) / 8;
-        const int row_bytes = box_cols * bytes;
+        const int packing = tensor.dtype == DataType::I4 ? 2 : 1;
+        const int bytes = dataTypeBits(tensor.dtype) * packing / 8;
+        const int row_bytes = box_cols * bytes / packing;
+        const long_index_t stride = arg.strides[tensor.layout == Layout::Row ? 0 : 1];
         const long_index_t batch_stride = at(args.batch_strides, slot);
-        return mapTensor(arg.ptr, bytes, cols,
-                         {{{rows, arg.strides[tensor.layout == Layout::Row ? 0 : 1]},
-                           {batch_stride != 0 ? batchOf(problem) : 1, batch_stride}}},
+        return mapTensor(arg.ptr, bytes, ceilDiv(cols, packing),
+                         {{{rows, stride / packing},
+                           {batch_stride != 0 ? batchOf(problem) : 1, batch_stride / packing}}},
                          row_bytes % 128 == 0 ? 128 : row_bytes & -row_bytes,
                          slot == sharedOperand(spec) ? box_rows / 2 : box_rows);
     };
@@ -43,7 +45,8 @@ inline std::optional<std::array<TensorMap, 3>> tensorMaps(const GemmSpec& spec, 
     const long_index_t out_cols = problem.n / columnsPerOutput(spec);
     const int box_cols = tile.n / columnsPerOutput(spec);
     const int out_bits = dataTypeBits(spec.output().dtype);
-    const bool stores_boxes = out_cols * out_bits % 128 == 0 && box_cols * out_bits % 256 == 0;
+    const bool stores_boxes =
+        isPersistent(spec) && out_cols * out_bits % 128 == 0 && box_cols * out_bits % 256 == 0;
     return {{map(0, problem.m, problem.k, loadedRows(spec, problem.m), tile.k),
              map(1, problem.k, problem.n, tile.k, tile.n),
              stores_boxes ? map(2, problem.m, out_cols, 16, box_cols) : TensorMap{}}};
