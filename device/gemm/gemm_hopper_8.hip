@@ -28,6 +28,7 @@ constexpr HopperGemm kVariants[] = {
     {"gemm_f8ocp_blockscale_bulk_256x128_paired", kBlockScaled, {256, 128, 128}, kPaired},
     {"gemm_f8ocp_blockscale_bulk_192x128_paired", kBlockScaled, {192, 128, 128}, kPaired},
     {"gemm_f8ocp_blockscale_bulk_128x128", kBlockScaled, {128, 128, 128}},
+    {"gemm_f8ocp_blockscale_bulk_64x128", kBlockScaled, {64, 128, 128}},
     {"gemm_f8ocp_blockscale_bulk_64x64", kBlockScaled, {64, 64, 256}},
     {"gemm_f8ocp_blockscale_bulk_64x64_split4", kBlockScaled, {64, 64, 256}, 4},
     ROCM_CK_FEW_TILES("gemm_f8ocp_bf16", product(FP8_OCP, FP8_OCP, BF16)),

@@ -1,4 +1,4 @@
-// GEMMs of a few rows by int4 weights, with producer and consumer waves.
+// GEMMs by int4 weights, with producer and consumer waves.
 #include <rocm_ck/device/gemm/hopper_presets.hpp>
 
 using namespace rocm_ck;
@@ -9,7 +9,8 @@ using namespace rocm_ck::presets;
     {stem "_bulk_16x16", signature, {16, 16, 512}, {1, 1, 8}},                                     \
     {stem "_bulk_16x32", signature, {16, 32, 512}, {1, 2, 4}},                                     \
     {stem "_bulk_16x48", signature, {16, 48, 512}, {1, 1, 8}, 3},                                  \
-    {stem "_bulk_16x64", signature, {16, 64, 256}, {1, 2, 2}}
+    {stem "_bulk_16x64", signature, {16, 64, 256}, {1, 2, 2}},                                    \
+    {stem "_bulk_64x64", signature, {64, 64, 256}, {1, 4, 2}}
 // clang-format on
 
 constexpr HopperInt4 kVariants[] = {

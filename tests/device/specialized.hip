@@ -27,7 +27,7 @@ ROCM_CK_EXPORT_VARIANTS(kGemms);
 
 constexpr HopperInt4 kInt4[] = {
     {"gemm_specialized_int4", int4Weights(BF16), {16, 48, 512}, {1, 1, 8}, 3, kBoth},
-    {"gemm_specialized_int4_zeros", int4Weights(FP16, true), {16, 64, 256}, {1, 2, 2}, 4, kBoth},
+    {"gemm_specialized_int4_zeros", int4Weights(FP16, true), {64, 64, 256}, {1, 4, 2}, 4, kBoth},
 };
 ROCM_CK_EXPORT_VARIANTS(kInt4);
 

@@ -41,7 +41,7 @@ struct HopperGemm {
     }
 };
 
-/// The same for int4 weights and up to 16 rows.
+/// The same for int4 weights.
 struct HopperInt4 {
     using SpecType = GemmSpec;
 

@@ -1,4 +1,4 @@
-// Pipeline::Specialized for int4 weights and a few rows. It takes under half of a compute unit, so
+// Pipeline::Specialized for int4 weights. With 16 rows it takes under half of a compute unit, so
 // the next such kernel starts beside it, and has its weights in L2 by the time that it may read.
 #pragma once
 
@@ -51,11 +51,13 @@ class SpecializedInt4 {
 
 public:
     using Mapped = detail::WithTensorMaps<Parameters, 3>;
-    static constexpr int kResident = 2;
+    static constexpr int kResident = kTile.m == 16 ? 2 : 1;
     /// Each stage has its own producer wave, so that they wait for scales at the same time.
     static constexpr KernelShape kShape{kConsumers + 32 * kStages, 32,
                                         kStages * kStageBytes + int{sizeof(Shared)}};
     static_assert(kShape.lds_bytes <= detail::gemm::stagingBytes(Spec, kTarget));
+    static_assert(Total::kWaves.k * kTile.m * (kTile.n + 1) * 4 <= kStages * kStageBytes,
+                  "the waves' sums must fit the stages");
 
     template <int Pass>
     ROCM_CK_DEVICE static void run(const Mapped& mapped, char* lds) {

@@ -107,8 +107,10 @@ constexpr double specializedInt4Cost(const GemmSpec& spec, const GemmProblem& pr
     constexpr double kLaunchCycles = 3000;
     constexpr double kTileCycles = 600;
     constexpr double kCyclesPerWeight = 0.037;
-    constexpr int kRowsAsColumns = 16; // a step's own work, and that on the rows
-    const double tile = kTileCycles + kCyclesPerWeight * (spec.block_tile.n + kRowsAsColumns) *
+    constexpr int kStepAsColumns = 16;
+    const double for_rows = 0.6 + spec.block_tile.m / 40.0;
+    const double tile = kTileCycles + kCyclesPerWeight * for_rows *
+                                          (spec.block_tile.n + kStepAsColumns) *
                                           static_cast<double>(problem.k);
     return kCommonScale * (suitsBulkCopies(spec, problem) ? 1 : 50) *
            (kLaunchCycles + static_cast<double>(ceilDiv(tiles, target.compute_units)) * tile);

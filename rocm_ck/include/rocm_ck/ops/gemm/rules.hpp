@@ -275,16 +275,15 @@ constexpr bool checkSpecializedInt4(const GemmSpec& spec, Rules rules) {
         spec.grouped)
         return rules.reject("for I4, the Specialized pipeline requires a Row lhs of 16 bits, a Col "
                             "rhs, scales for multiples of 128 along k, and no groups");
-    return (tile.m == 16 && tile.n % 16 == 0 && tile.n <= 256 && tile.k % 256 == 0 &&
+    return (tile.m <= 64 && tile.n % 16 == 0 && tile.n <= 256 && tile.k % 256 == 0 &&
             (tile.k == 64 * waves.k || tile.k == 128 * waves.k) && waveCount(spec) <= 16 &&
-            spec.k_batch == 1 && spec.lds_stages > 0 &&
+            waves.m == 1 && spec.k_batch == 1 && spec.lds_stages > 0 &&
             spec.tile_partitioner == TilePartitioner::Linear &&
             spec.store_strategy == StoreStrategy::Direct2D) ||
-           rules.reject(
-               "for I4, the Specialized pipeline requires Linear tiles of 16 rows and up to "
-               "256 columns, k in multiples of 256 with 64 or 128 for each of up to 16 "
-               "waves, lds_stages, Direct2D, and no k_batch",
-               waves, " and ", tile);
+           rules.reject("for I4, the Specialized pipeline requires Linear tiles of up to 64 rows "
+                        "and 256 columns, k in multiples of 256 with 64 or 128 for each of up to "
+                        "16 waves, one wave along m, lds_stages, Direct2D, and no k_batch",
+                        waves, " and ", tile);
 }
 
 constexpr bool checkSpecialized(const GemmSpec& spec, TargetSet targets, Rules rules) {
