@@ -157,6 +157,7 @@ public:
     template <class Use>
     ROCM_CK_DEVICE void addGradients(KeySums& dk, KeySums& dv, int, Use use) const {
         QuerySums dq;
+        dq.unhoistPlaces();
         QueryParts::accumulate(dq, transposed_keys_, gradients_, 0, [] {});
         [[clang::always_inline]] use(TransposedSums<QuerySums>{dq});
         if constexpr (kInterleaves) {
