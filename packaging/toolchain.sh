@@ -11,7 +11,8 @@ lacks() { echo "A build for any Linux needs $1." >&2; exit 1; }
 if [[ ! -f $directory/portable.cmake ]]; then
     command -v micromamba >/dev/null || lacks "micromamba, to install its compiler"
     echo "Installing the compiler for glibc 2.28 in $directory" >&2
-    micromamba create -y -q -p "$directory" -c conda-forge gxx_impl_linux-64=12.4 sysroot_linux-64=2.28 >&2
+    micromamba create -y -q -p "$directory" -c conda-forge gxx_impl_linux-64=12.4 sysroot_linux-64=2.28 >&2 ||
+        lacks "a compiler from conda-forge, which micromamba could not install"
     # This would put the directory's path into every program.
     rm "$directory"/lib/gcc/*/*/specs
 fi
