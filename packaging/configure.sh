@@ -15,13 +15,14 @@ if [[ ${ROCM_CK_TOOLCHAIN:-} != system ]]; then
 fi
 [[ -z $toolchain ]] || options+=(--toolchain "$toolchain")
 
-# CMake cannot change compilers in place. Starting afresh keeps the compiled kernels.
+# CMake cannot change compilers in place. Its --fresh would also drop the kernels' depfiles, and
+# so have them all compiled again.
 if [[ -f $build/CMakeCache.txt && $(cached CMAKE_TOOLCHAIN_FILE) != "$toolchain" ]]; then
-    options+=(--fresh)
     for setting in MAINTAINER CLANG PTXAS; do
         value=$(cached "ROCM_CK_$setting")
         [[ -z $value ]] || options+=("-DROCM_CK_$setting=$value")
     done
+    rm -rf "$build/CMakeCache.txt" "$build"/CMakeFiles/[0-9]*
 fi
 cmake -S "$source" -B "$build" --preset release --log-level=WARNING --no-warn-unused-cli \
     -UZLIB_LIBRARY_RELEASE "-DROCM_CK_TARGETS=${ROCM_CK_TARGETS:-default}" "${options[@]}" "${@:2}" >/dev/null
