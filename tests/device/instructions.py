@@ -209,7 +209,9 @@ def amd_faults(path: Path, kernels: list[Kernel]) -> Iterator[str]:
         yield f"the metadata of {path.name} does not describe its kernels"
 
     listing = read_code(kernels, r"^\w+ <", "llvm-objdump-22", "-d", path)
-    if re.search(r"v_pk_mov_b32 v\S* s\[", listing):
+    # Zero points multiply by a constant of ones, for which the emulator needs its repair.
+    has_zeros = any("_i4_zeros" in name for name in names.values())
+    if not has_zeros and re.search(r"v_pk_mov_b32 v\S* s\[", listing):
         yield f"{path.name} cannot be verified on the emulator: see perLane()"
     for kernel in kernels:
         if kernel.multiplies and not re.search(amd_product(kernel), kernel.code):

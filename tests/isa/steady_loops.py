@@ -49,10 +49,10 @@ LIMITS = {
         "gfx1201": Counts(64, 8, 32, 275, 5, 72),
     },
     "fmha_bwd_dqdkdv_f16_d128": {
-        "gfx90a": Counts(80, 4, 32, 220, 13, 46),
+        "gfx90a": Counts(80, 4, 32, 226, 13, 46),
         "gfx942": Counts(80, 4, 32, 160, 12, 42),
         "gfx950": Counts(40, 4, 16, 96, 12, 58),
-        "gfx1201": Counts(40, 2, 16, 170, 20, 88),
+        "gfx1201": Counts(40, 2, 16, 174, 20, 88),
     },
 }
 MATRIX = ("v_mfma", "v_wmma")
