@@ -313,7 +313,8 @@ private:
         gradients.storeTo(ds_tile);
         fenceForBulk();
         stored.arrive();
-        syncWave(); // or on `cpu` the last lane to arrive would run ahead of its wave
+        if constexpr (kIsCpu)
+            syncWave(); // or the last lane to arrive would run ahead of its wave
         rings.scores.awaitFull();
         dq.multiply(ds_tile.transposed(), kTile(zero).transposed());
         dv.template wait<1>();
