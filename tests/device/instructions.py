@@ -209,10 +209,12 @@ def amd_faults(path: Path, kernels: list[Kernel]) -> Iterator[str]:
         yield f"the metadata of {path.name} does not describe its kernels"
 
     listing = read_code(kernels, r"^\w+ <", "llvm-objdump-22", "-d", path)
-    # Zero points multiply by a constant of ones, for which the emulator needs its repair.
-    has_zeros = any("_i4_zeros" in name for name in names.values())
-    if not has_zeros and re.search(r"v_pk_mov_b32 v\S* s\[", listing):
-        yield f"{path.name} cannot be verified on the emulator: see perLane()"
+    parts = re.split(r"^\w+ <" + SYMBOL, listing, flags=re.MULTILINE)
+    for fingerprint, code in zip(parts[1::3], parts[3::3], strict=True):
+        name = names[int(fingerprint)]
+        # Zero points multiply by a constant of ones, for which the emulator needs its repair.
+        if "_i4_zeros" not in name and re.search(r"v_pk_mov_b32 v\S* s\[", code):
+            yield f"{name} cannot be verified on the emulator: see perLane()"
     for kernel in kernels:
         if kernel.multiplies and not re.search(amd_product(kernel), kernel.code):
             yield f"{kernel.name} lacks {amd_product(kernel)}"
