@@ -9,7 +9,7 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from instructions import installed_kernels, output_of
+from instructions import Kernel, installed_kernels, output_of
 
 
 class Counts(NamedTuple):
@@ -147,11 +147,9 @@ def check_the_counting() -> None:
         assert not counts.keeps_to(counts._replace(**{field: limit})), field
 
 
-def examine(path: Path, fingerprint: int, target: str, limit: Counts) -> bool:
+def examine(path: Path, kernel: Kernel, limit: Counts) -> bool:
     notes = output_of("llvm-readelf-22", "--notes", path).split("\n  - ")
-    # Backward's first pass only prepares.
-    passes = (f"ILm{fingerprint}ELi{number}E" for number in (1, 0))
-    note = next(note for name in passes for note in notes if name in note)
+    (note,) = (note for note in notes if f"ILm{kernel.fingerprint}ELi{kernel.main_pass}E" in note)
     about = dict(re.findall(r"^    \.(\w+): +(\S+)", note, flags=re.MULTILINE))
     symbols = map(
         str.split, output_of("llvm-nm-22", "--print-size", "--radix=d", path).splitlines()
@@ -163,9 +161,9 @@ def examine(path: Path, fingerprint: int, target: str, limit: Counts) -> bool:
 
     # Two waves share a SIMD: eight share a compute unit's LDS, and two have 512 registers.
     waves = int(about["max_flat_workgroup_size"]) // int(about["wavefront_size"])
-    lds_kib = {"gfx950": 160, "gfx1100": 128, "gfx1201": 128}.get(target, 64)
+    lds_kib = {"gfx950": 160, "gfx1100": 128, "gfx1201": 128}.get(kernel.target, 64)
     has_room = (
-        int(about["vgpr_count"]) <= (128 if target == "gfx908" else 256)
+        int(about["vgpr_count"]) <= (128 if kernel.target == "gfx908" else 256)
         and int(about["group_segment_fixed_size"]) * 8 <= lds_kib * 1024 * waves
     )
     print(counts, "" if has_room else "has no room for two waves a SIMD")
@@ -181,7 +179,7 @@ def main(library: str, packs: str, objects: str) -> int:
         if limit := LIMITS.get(kernel.name, {}).get(kernel.target):
             print(kernel.target, kernel.name, end=" ")
             path = Path(objects, kernel.target, f"{kernel.entry}.co")
-            results.append(examine(path, kernel.fingerprint, kernel.target, limit))
+            results.append(examine(path, kernel, limit))
     if not results:
         print("skipped: none of these kernels was built for a target that has limits")
         return 77
